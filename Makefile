@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+
+.PHONY: demo test lint format
+
+demo: $(VENV)/.demo
+	@.ci/need dbus-daemon:dbus
+	@"$(BIN)/modegate" demo $(ARGS)
+
+test: lint
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git
+	"$(BIN)/pytest" -q -n 2 $(ARGS)
+
+# The checkout is the package, and mypy and import-linter need it under the package's name.
+lint: $(VENV)/.dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	@link=$$(mktemp -d) && trap 'rm -r "$$link"' EXIT && ln -s "$(CURDIR)" "$$link/modegate" && \
+		MYPYPATH="$$link" "$(BIN)/mypy" --cache-dir .mypy_cache && PYTHONPATH="$$link" "$(BIN)/lint-imports" --no-cache
+
+format: $(VENV)/.dev
+	"$(BIN)/ruff" check --fix .
+	"$(BIN)/ruff" format .
+
+bench-%: $(VENV)/.dev
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto
+	PYTHONPATH=tests "$(BIN)/python" benchmarks/bench_$*.py $(ARGS)
+
+$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/need :python3-venv
+	@echo "Installing modegate[$*] into $(VENV)"
+	@test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"
+	@"$(BIN)/pip" install --quiet --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,1 @@
+"""Everything above the radios: the daemon, its scheduler and the commands."""

@@ -1,0 +1,1 @@
+"""The daemon: configuration, radio supervision, outbox and uplink."""

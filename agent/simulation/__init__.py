@@ -1,0 +1,1 @@
+"""Sites, traces and training environments."""

@@ -1,0 +1,1 @@
+"""The wire: the serial link, one I/O-free codec a firmware, and control lines."""

@@ -1,0 +1,1 @@
+"""The progressive network, its int8 export and the shipped model."""

@@ -1,0 +1,1 @@
+"""Units, users, udev rules, example files and Debian packaging."""
