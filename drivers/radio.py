@@ -57,6 +57,8 @@ class Radio(ABC, Generic[SettingsT, ModeT]):
     retry_window_s: ClassVar[float] = 3.0
     #: Whether each repeat restarts that window, as for a tag that stays in a reader's field.
     repeats_extend_window: ClassVar[bool] = False
+    #: Whether packets come with an address. If not, only a payload can say who sent it.
+    names_senders: ClassVar[bool] = True
     #: Whether strangers may be people, and so are recorded only if they speak a sensor format.
     hears_passers_by: ClassVar[bool] = False
 
@@ -81,6 +83,11 @@ class Radio(ABC, Generic[SettingsT, ModeT]):
     @abstractmethod
     def power_mw(cls, settings: SettingsT, mode: ModeT | None) -> float:
         """What the module draws while listening in `mode`."""
+
+    @classmethod
+    def send_power_mw(cls, settings: SettingsT, mode: ModeT | None) -> float:
+        """What the module draws while it transmits a downlink."""
+        return cls.power_mw(settings, mode)
 
     @abstractmethod
     async def open(self) -> str:

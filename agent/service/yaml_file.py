@@ -67,7 +67,7 @@ class Entry:
     def read(self, wanted: type[T]) -> T:
         return cast(T, self._read(wanted))
 
-    def read_parts(self, *settings_types: type[Any]) -> list[Any]:
+    def read_parts(self, *settings_types: Any) -> list[Any]:
         """Read one section whose keys belong to several settings types."""
         known = {name: setting for part in settings_types for name, setting in settings_of(part).items()}
         given: dict[str, Entry] = {}
@@ -105,7 +105,7 @@ class Entry:
                 entry = entry.child(part) or Entry(self.path, Node("", entry.node.line), (*entry.key, part))
             raise entry.error(error.cause, error.suggestion) from None
 
-    def _build(self, settings_type: type[Any], given: dict[str, "Entry"]) -> Any:
+    def _build(self, settings_type: Any, given: dict[str, "Entry"]) -> Any:
         values = {}
         with self.blamed():
             for name, setting in settings_of(settings_type).items():
@@ -133,7 +133,7 @@ class Entry:
         if origin is dict:
             return {name: entry._read(arguments[1]) for name, entry in self._section().items()}
         if is_dataclass(wanted):
-            return self.read_parts(cast(type[Any], wanted))[0]
+            return self.read_parts(wanted)[0]
         return self._scalar(wanted)
 
     def _section(self) -> dict[str, "Entry"]:

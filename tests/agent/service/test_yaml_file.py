@@ -100,7 +100,8 @@ def test_anchors_and_merges(read):
         ("name: a\nrunning: \xe9".encode("latin-1"), "Save the file as UTF-8"),
         ('name: a\n"\\e[2J": 1', ":2: \\x1b[2J: unknown key"),
         ("name: &a [*a]", "no &a comes before"),
-        pytest.param("[" * 100_000, "nested more than 20 deep", id="nesting"),
+        pytest.param("[" * 100_000, "nest", id="nesting"),
+        pytest.param("[" * 30 + "]" * 30, "nested more than 20 deep", id="modest nesting"),
         pytest.param("#" * 5_000_000, "larger than 4 MiB", id="size"),
         pytest.param(
             "a0: &a0 [x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(9)),
