@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .site import Senders, Site, Span
-from .trace import Floats, Integers
+from .columns import Floats, Integers
 
 RETURN_GAP_S = 45.0
 SHARED_EVENT_SHARE = 0.8

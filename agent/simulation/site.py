@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 from ...drivers.settings import About, KeyPath, SettingError
 from ..scheduling.rig import Position
+from .columns import MAX_PACKETS
 from .modes import KINDS, kind_of, spreading_factor
 
 WEEK_S = 7 * 86400
-MAX_PACKETS = 10_000_000
 MAX_SENDERS = 20_000
 Span = tuple[float, float]
 

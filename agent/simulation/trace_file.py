@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,11 @@ import numpy as np
 
 from ..service.errors import InputError
 from ..service.text import printable, quoted, spreadsheet_text
-from .trace import NO_COUNTER, Floats, Integers, Trace
+from .columns import MAX_PACKETS, NO_COUNTER, Columns, Floats, Integers
+from ..scheduling.trace import Trace
 
 COLUMNS = ("time_s", "node", "mode", "airtime_ms", "rssi_dbm", "priority", "seq")
-MAX_LINES = 10_000_000
+MAX_LINES = MAX_PACKETS + 100
 MAX_DAYS = 31
 MAX_NAMES = {"node": 100_000, "mode": 64}
 MAX_LINE_CHARACTERS = 4096
@@ -53,21 +54,16 @@ def read_trace(path: Path) -> Trace:
 
 
 def write_trace(path: Path, trace: Trace) -> None:
-    senders, modes = ([spreadsheet_text(name) for name in names] for names in (trace.senders, trace.modes))
-    columns = trace.start, trace.sender, trace.mode, trace.airtime_s, trace.rssi_dbm, trace.priority, trace.counter
+    text = cache(spreadsheet_text)
     rows = (
-        (
-            start,
-            senders[sender],
-            modes[mode],
-            f"{airtime_s * 1000:.10g}",
-            "" if math.isnan(rssi_dbm) else f"{rssi_dbm:.10g}",
-            f"{priority:.10g}",
-            "" if counter == NO_COUNTER else counter,
-        )
-        for start, sender, mode, airtime_s, rssi_dbm, priority, counter in zip(*columns, strict=True)
+        (start, text(sender), text(mode), f"{airtime_s * 1000:.10g}", _short(rssi_dbm), _short(priority), counter)
+        for start, sender, mode, airtime_s, rssi_dbm, priority, counter in trace.packets
     )
     write_csv(path, COLUMNS, rows)
+
+
+def _short(number: float | None) -> str:
+    return "" if number is None else f"{number:.10g}"
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -107,12 +103,12 @@ class _Reader:
             cause = f"the comma in {quoted(number)} could mark decimals or thousands"
             raise self._error(line, cause, "Write numbers with a decimal point and no separator of thousands.")
 
-        senders, sender = self._alphabetical("node", names["node"])
-        modes, mode = self._alphabetical("mode", names["mode"])
+        senders, sender = _alphabetical(self._indices["node"], names.pop("node"))
+        modes, mode = _alphabetical(self._indices["mode"], names.pop("mode"))
         start, airtime_ms, rssi_dbm, priority, seq = (np.concatenate(numbers.pop(column)) for column in _NUMBERS)
         counter = np.nan_to_num(seq, nan=NO_COUNTER).astype(np.int64)
-        trace = Trace(senders, modes, start, sender, mode, airtime_ms / 1000, rssi_dbm, priority, counter)
-        return trace.select(np.lexsort((sender, start)))
+        table = Columns(start, sender, mode, airtime_ms / 1000, rssi_dbm, priority, counter)
+        return table.to_trace(np.lexsort((sender, start)), senders, modes)
 
     def _error(self, line: int, cause: str, advice: str) -> InputError:
         return InputError(f"{printable(str(self._path))}:{max(line, 1)}: {cause}. {advice}")
@@ -125,7 +121,7 @@ class _Reader:
                 cause = f"the line is longer than {MAX_LINE_CHARACTERS} characters"
                 raise self._error(self._line, cause, "Put each packet on a line of its own.")
             if self._line > MAX_LINES:
-                raise self._error(self._line, f"the file has more than {MAX_LINES:,} lines", "Split it by time.")
+                raise self._error(self._line, f"the file has more than {MAX_PACKETS:,} rows", "Split it by time.")
             yield text
 
     def _header(self) -> tuple[str, list[str]]:
@@ -206,11 +202,11 @@ class _Reader:
             raise self._error(lines[indices.index(most)], cause, "Check the order of the columns, or split the trace.")
         return np.array(indices)
 
-    def _alphabetical(self, column: str, parts: list[Integers]) -> tuple[tuple[str, ...], Integers]:
-        """So that the order of the rows changes nothing."""
-        known = self._indices[column]
-        names = sorted(known)
-        return tuple(names), np.argsort([known[name] for name in names])[np.concatenate(parts)]
+
+def _alphabetical(known: dict[str, int], parts: list[Integers]) -> tuple[list[str], Integers]:
+    """Number the names afresh, so that the order of the rows changes nothing."""
+    names = sorted(known)
+    return names, np.argsort([known[name] for name in names])[np.concatenate(parts)]
 
 
 def _number(cell: str) -> float:

@@ -10,7 +10,8 @@ from ..scheduling.rig import Hint, Position
 from .behaviour import Group
 from .modes import kind_of, link_of
 from .site import Senders, Site
-from .trace import NO_COUNTER, Floats, Integers, Trace
+from .columns import NO_COUNTER, Columns, Floats, Integers
+from ..scheduling.trace import Trace
 from .tunnels import Routes, Tunnel
 
 #: A packet survives an overlap if it is this much stronger than the other.
@@ -46,7 +47,7 @@ class _Packets(NamedTuple):
 
 
 def simulate(site: Site) -> list[View]:
-    """One view a gateway. All share one list of senders and modes, heard or not."""
+    """One view a gateway. Each lists all the site's modes, heard or not."""
     return _Run(site).views()
 
 
@@ -139,8 +140,8 @@ class _Run:
         for shared in np.flatnonzero(self._collides):
             rows = np.flatnonzero(mode == shared)
             arrives[rows] &= ~_collided(start[rows], start[rows] + packets.airtime_s[rows], rssi_dbm[rows])
-        columns = start, packets.sender, mode, packets.airtime_s, np.round(rssi_dbm), packets.priority, packets.counter
-        trace = Trace(tuple(self._senders), self._modes, *columns).select(arrives)
+        columns = Columns(start, packets.sender, mode, packets.airtime_s, np.round(rssi_dbm), packets.priority, packets.counter)
+        trace = columns.to_trace(np.flatnonzero(arrives), self._senders, self._modes)
         return View(gateway, self._routes[index].position, trace, tuple(self._hints), packets.reading_id[arrives])
 
 

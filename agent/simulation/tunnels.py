@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..scheduling.rig import Position
-from .trace import Floats
+from .columns import Floats
 
 NO_WAY_M = 1e9
 
@@ -48,7 +48,9 @@ class Routes:
         stretch = np.searchsorted(marks[1:-1], along_m)
         near_m, near_turns, far_m, far_turns = self._ends[tunnel][:, stretch]
         onward, back = near_m + along_m - marks[stretch], far_m + marks[stretch + 1] - along_m
-        return np.minimum(onward, back), np.where(onward <= back, near_turns, far_turns)
+        # At a stretch's end both ways are as long, but one of them turns back on itself.
+        goes_on = np.where(np.abs(onward - back) < 1e-6, near_turns <= far_turns, onward < back)
+        return np.minimum(onward, back), np.where(goes_on, near_turns, far_turns)
 
     def _explore(self) -> dict[Position, tuple[float, float, Position]]:
         neighbours = defaultdict(list)
