@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .site import Senders, Site, Span
 from .columns import Floats, Integers
+from .site import Senders, Site, Span
 
 RETURN_GAP_S = 45.0
 SHARED_EVENT_SHARE = 0.8

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..scheduling.trace import Trace
 from ..service.errors import InputError
 from ..service.text import printable, quoted, spreadsheet_text
 from .columns import MAX_PACKETS, NO_COUNTER, Columns, Floats, Integers
-from ..scheduling.trace import Trace
 
 COLUMNS = ("time_s", "node", "mode", "airtime_ms", "rssi_dbm", "priority", "seq")
 MAX_LINES = MAX_PACKETS + 100

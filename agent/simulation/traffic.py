@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..scheduling.rig import Hint, Position
+from ..scheduling.trace import Trace
 from .behaviour import Group
+from .columns import NO_COUNTER, Columns, Floats, Integers
 from .modes import kind_of, link_of
 from .site import Senders, Site
-from .columns import NO_COUNTER, Columns, Floats, Integers
-from ..scheduling.trace import Trace
 from .tunnels import Routes, Tunnel
 
 #: A packet survives an overlap if it is this much stronger than the other.
@@ -140,7 +140,9 @@ class _Run:
         for shared in np.flatnonzero(self._collides):
             rows = np.flatnonzero(mode == shared)
             arrives[rows] &= ~_collided(start[rows], start[rows] + packets.airtime_s[rows], rssi_dbm[rows])
-        columns = Columns(start, packets.sender, mode, packets.airtime_s, np.round(rssi_dbm), packets.priority, packets.counter)
+        columns = Columns(
+            start, packets.sender, mode, packets.airtime_s, np.round(rssi_dbm), packets.priority, packets.counter
+        )
         trace = columns.to_trace(np.flatnonzero(arrives), self._senders, self._modes)
         return View(gateway, self._routes[index].position, trace, tuple(self._hints), packets.reading_id[arrives])
 
