@@ -1,0 +1,121 @@
+"""Finds the listening plan with the most expected worth over the next few seconds, by dynamic programming."""
+
+from collections.abc import Sequence
+from operator import sub
+from typing import NamedTuple
+
+import numpy as np
+
+from .turns import Lineup
+from .tuning import T
+
+#: Switch times are chosen among this many instants at most.
+MOST_INSTANTS = 64
+GRAIN_S = 0.004
+
+#: Mode, worth, centre, spread and airtime of one chance to hear a reading.
+Chance = tuple[int, float, float, float, float]
+
+
+class Outlook(NamedTuple):
+    chances: list[Chance]
+    #: By mode: the worth of a second at any time, the airtime of those packets, and the time it takes to switch in.
+    rates: list[float]
+    airtimes_s: list[float]
+    switch_s: list[float]
+    #: By mode: when it began listening, or can at the earliest.
+    ready: list[float]
+
+
+def best_plan(outlook: Outlook, lineups: Sequence[Lineup], now: float, horizon: float) -> list[tuple[float, Lineup]]:
+    """Each lineup in turn, with the time to leave it.
+
+    A stay is worth the packets that end before it does, less those that start before the radio is ready. So two
+    running totals for each lineup, by end and by start, price every possible stay."""
+    instants = _instants(outlook, now, horizon)
+    by_start, by_end, lost = _totals(outlook, lineups, instants, now)
+    last = len(instants) - 1
+    states = range(len(lineups))
+    # Packets that are still in the air at the horizon count, since the next plan can stay for them.
+    value = by_start[last]
+    leave_at = [last] * len(lineups)
+    next_step: dict[int, tuple[int, int]] = {}
+    for instant in range(last - 1, 0, -1):
+        entering = list(map(sub, value, by_start[instant]))
+        best = max(entering)
+        chosen = entering.index(best)
+        next_step[instant] = (chosen, leave_at[chosen])
+        best -= T.COST
+        ended = by_end[instant]
+        for state in states:
+            if ended[state] + best > value[state]:
+                value[state] = ended[state] + best
+                leave_at[state] = instant
+    entering = list(map(sub, value, lost))
+    state = entering.index(max(entering))
+    instant = leave_at[state]
+    plan = [(now + instants[instant], lineups[state])]
+    while instant != last:
+        state, instant = next_step[instant]
+        plan.append((now + instants[instant], lineups[state]))
+    return plan
+
+
+def _instants(outlook: Outlook, now: float, horizon: float) -> list[float]:
+    """The times worth switching at, from now: on the flanks of each chance, out to where idling pays as well."""
+    idle = max(outlook.rates) + 0.05
+    switch_s = outlook.switch_s
+    ticks = set()
+    for mode, worth, centre, spread_s, airtime_s in outlook.chances:
+        widest = min((worth / (spread_s * idle)) ** (1 / 3), T.REACH)
+        before = (centre - now - switch_s[mode]) / GRAIN_S
+        after = (centre - now + airtime_s) / GRAIN_S + 1
+        for deviations in (widest, 2.5, 0.9) if widest > 4.0 else (widest, 0.9) if widest > 1.5 else (1.0,):
+            flank = deviations * spread_s / GRAIN_S
+            ticks.add(int(before - flank))
+            ticks.add(int(after + flank))
+    end = (horizon - now) / GRAIN_S
+    inside = sorted([tick for tick in ticks if 0 < tick < end])
+    if len(inside) > MOST_INSTANTS:
+        half = MOST_INSTANTS // 2
+        inside = inside[:half] + inside[half :: len(inside) // half]
+    return [0.0, *[tick * GRAIN_S for tick in inside], horizon - now]
+
+
+def _totals(
+    outlook: Outlook, lineups: Sequence[Lineup], instants: list[float], now: float
+) -> tuple[list[list[float]], list[list[float]], list[float]]:
+    """For each instant and lineup, the worth that starts before a switch then is done, and the worth that has ended.
+    Also, for each lineup, the worth that is lost if it is chosen now."""
+    chances, rates, airtimes_s, switch_s, ready = outlook
+    times = np.array(instants)
+    modes = len(rates)
+    # Totals come in two blocks of modes, by start and by end. Column zero of the first is for the present.
+    shifts = np.array([*switch_s, *[-airtime_s for airtime_s in airtimes_s]])
+    edges = times + shifts[:, None]
+    edges[:modes, 0] = [max(at - now, -airtime_s) for at, airtime_s in zip(ready, airtimes_s, strict=True)]
+    edges[:modes, -1] = instants[-1]
+    totals = edges * np.array(rates + rates)[:, None]
+    if chances:
+        count = len(chances)
+        columns = np.array(
+            [(centre - now - switch_s[mode], spread_s) for mode, _, centre, spread_s, _ in chances]
+            + [(centre - now + airtime_s, spread_s) for _, _, centre, spread_s, airtime_s in chances]
+        )
+        offsets = times - columns[:, :1]
+        offsets[:count, 0] = [max(ready[mode], now - airtime_s) - centre for mode, _, centre, _, airtime_s in chances]
+        offsets /= np.sqrt(offsets * offsets + 2.0 * columns[:, 1:] ** 2)
+        weights = np.zeros((2 * modes, 2 * count))
+        for index, chance in enumerate(chances):
+            weights[chance[0], index] = weights[modes + chance[0], count + index] = 0.5 * chance[1]
+        totals += weights @ offsets
+    members = np.zeros((modes, len(lineups)))
+    for state, lineup in enumerate(lineups):
+        for mode in lineup:
+            members[mode, state] = 1.0
+    by_start = (totals[:modes].T @ members).tolist()
+    lost = [
+        worth + T.COST * any(ready[mode] >= now + switch_s[mode] for mode in lineup)
+        for worth, lineup in zip(by_start[0], lineups, strict=True)
+    ]
+    return by_start, (totals[modes:].T @ members).tolist(), lost
