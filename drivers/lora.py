@@ -3,8 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, TypeVar, get_args
 
+from ..firmware_bridge.codec import FrameT
+from .radio import RefusedError
+from .serial_radio import SerialRadio, SerialSettingsT
 from .settings import About, SettingError
 
 CodingRate = Literal["4/5", "4/6", "4/7", "4/8"]
@@ -22,6 +25,10 @@ class LoRaMode:
     bandwidth_khz: Annotated[float, About("As set on the sensors.", minimum=7, maximum=500)] = 125
     coding_rate: Annotated[CodingRate, About("Used to send, and to work out the airtime of a packet.")] = "4/5"
     preamble: Annotated[int, About("The length of the preamble in symbols.", minimum=4, maximum=65535)] = 8
+
+    def __post_init__(self) -> None:
+        # Modules tune in whole hertz, and a mode must equal what they read back.
+        object.__setattr__(self, "frequency_mhz", self.frequency_hz / 1e6)
 
     @property
     def frequency_hz(self) -> int:
@@ -72,3 +79,24 @@ class Limits:
 
 def _span(values: range) -> str:
     return f"{values[0]} to {values[-1]}" if len(values) > 1 else str(values[0])
+
+
+LoRaModeT = TypeVar("LoRaModeT", bound=LoRaMode)
+
+
+class LoRaRadio(SerialRadio[SerialSettingsT, LoRaModeT, FrameT]):
+    kind = "lora"
+    switch_s = 0.02
+    longest_packet: ClassVar[int] = 255
+    #: What the module puts on air with each payload.
+    header_size: ClassVar[int] = 0
+    #: What the module is set to, whether or not that is one of the modes.
+    tuning: LoRaModeT
+
+    def airtime_s(self, size: int) -> float:
+        return self.tuning.airtime_s(size + self.header_size)
+
+    async def prepare_send(self, size: int) -> tuple[float | None, float]:
+        if not 0 < size <= self.longest_packet:
+            raise RefusedError(f"this module sends 1 to {self.longest_packet} bytes, not {size}")
+        return self.tuning.frequency_mhz, self.airtime_s(size)

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from ..firmware_bridge.rak3172 import Booted, Frame, Rak3172Codec, Received, Sent, Status, Value
-from .lora import CODING_RATES, Limits, LoRaMode, SyncWord
+from .lora import CODING_RATES, Limits, LoRaMode, LoRaRadio, SyncWord
 from .packet import Packet
 from .radio import RadioError, RefusedError
-from .serial_radio import SerialRadio, SerialSettings, only
+from .serial_radio import RebootedError, SerialSettings, only
 from .settings import About
 
 #: In the order of the firmware's index.
 BANDWIDTHS_KHZ = (125, 250, 500, 7.8, 10.4, 15.63, 20.83, 31.25, 41.67, 62.5)
 LIMITS = Limits("RAK3172", [(150, 960)], dict.fromkeys(BANDWIDTHS_KHZ, range(5, 13)), range(5, 65536))
 SYNC_WORDS = {"private": "1424", "public": "3444"}
-LONGEST_PACKET = 255
 BOOT_S = 3.0
 
 
@@ -25,13 +24,11 @@ class Rak3172Settings(SerialSettings):
     tx_power_dbm: Annotated[int, About("The power of a downlink.", minimum=5, maximum=22)] = 14
 
 
-class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
-    kind = "lora"
+class Rak3172(LoRaRadio[Rak3172Settings, LoRaMode, Frame]):
     settings_type = Rak3172Settings
     mode_type = LoRaMode
-    switch_s = 0.02
+    names_senders = False
 
-    _tuning: LoRaMode
     _power_dbm: int
     _tunes_in_ram = False
     _receiving = False
@@ -45,6 +42,10 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
     def power_mw(cls, settings: Rak3172Settings, mode: LoRaMode | None) -> float:
         return 17.2
 
+    @classmethod
+    def send_power_mw(cls, settings: Rak3172Settings, mode: LoRaMode | None) -> float:
+        return 287
+
     def new_codec(self) -> Rak3172Codec:
         return Rak3172Codec()
 
@@ -56,8 +57,8 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
             await self._greet()
         await self._set("PRECV=0")  # it keeps listening while the host restarts
         version = await self._query("VER")
-        self._tuning, self._power_dbm = await self._read_tuning()
-        self._tunes_in_ram = await self._command(f"P2P={self._fields(self._tuning)}:1") == "OK"
+        self.tuning, self._power_dbm = await self._read_tuning()
+        self._tunes_in_ram = await self._command(f"P2P={self._fields(self.tuning)}:1") == "OK"
         if self._tunes_in_ram:
             self._power_dbm = self.settings.tx_power_dbm
         elif len(set(self.modes)) > 1:
@@ -72,11 +73,11 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
         return version
 
     async def listen(self, mode: LoRaMode | None) -> None:
-        if self._receiving and mode in (None, self._tuning):
+        if self._receiving and mode in (None, self.tuning):
             self.mode = mode
             return
         await self.rest()
-        if mode and mode != self._tuning:
+        if mode and mode != self.tuning:
             await self._tune(mode)
         self.mode = mode
         await self._set("PRECV=65534")
@@ -92,16 +93,11 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
         if self._receiving and await self._command("PRECV=65534") != "AT_BUSY_ERROR":
             raise RadioError("the module stopped receiving by itself")
 
-    async def prepare_send(self, size: int) -> tuple[float | None, float]:
-        if not 0 < size <= LONGEST_PACKET:
-            raise RefusedError(f"the RAK3172 sends 1 to {LONGEST_PACKET} bytes, not {size}")
-        return self._tuning.frequency_mhz, self._tuning.airtime_s(size)
-
     async def send(self, data: bytes, address: str | None) -> None:
         _, airtime_s = await self.prepare_send(len(data))
         await self.rest()
         if self._power_dbm != self.settings.tx_power_dbm:
-            await self._tune(self._tuning)
+            await self._tune(self.tuning)
         line = f"AT+PSEND={data.hex().upper()}\r\n".encode()
         outcome = await self.request(line, _end_of_send, timeout_s=airtime_s + 1, attempts=1)
         await self.listen(self.mode)
@@ -113,14 +109,14 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
             if not self._started:
                 self.host.dropped("unknown_mode")
                 return
-            airtime_s = self._tuning.airtime_s(len(frame.data))
+            airtime_s = self.airtime_s(len(frame.data))
             self.hand_over(Packet(frame.data, rssi_dbm=frame.rssi_dbm, snr_db=frame.snr_db, airtime_s=airtime_s), at)
         elif isinstance(frame, Booted) and self._started:
-            self.fail(RadioError("the module rebooted. If that repeats, check its power supply"))
+            self.fail(RebootedError())
 
     async def _greet(self) -> None:
         """Ask until it answers: it is deaf for half a second or more after power-up."""
-        await self.request(b"AT\r\n", lambda frame: frame == Status("OK") or None, timeout_s=0.2, attempts=10)
+        await self.request(b"AT\r\n", lambda frame: frame == Status("OK") or None, timeout_s=0.1, attempts=20)
 
     async def _tune(self, mode: LoRaMode) -> None:
         status = await self._command(f"P2P={self._fields(mode)}{':1' if self._tunes_in_ram else ''}")
@@ -130,7 +126,7 @@ class Rak3172(SerialRadio[Rak3172Settings, LoRaMode, Frame]):
             )
         if status != "OK":
             raise RadioError(f"the module answered {status} to AT+P2P")
-        self._tuning, self._power_dbm = mode, self.settings.tx_power_dbm
+        self.tuning, self._power_dbm = mode, self.settings.tx_power_dbm
 
     def _fields(self, mode: LoRaMode) -> str:
         bandwidth, rate = BANDWIDTHS_KHZ.index(mode.bandwidth_khz), CODING_RATES.index(mode.coding_rate)

@@ -4,10 +4,13 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar
 
+from ..firmware_bridge.capture import Capture
 from ..firmware_bridge.codec import Codec, Dropped, FrameT
-from ..firmware_bridge.link import Link, LinkError, Wire, open_wire, tcp_address
+from ..firmware_bridge.errors import LinkError
+from ..firmware_bridge.link import Link, open_link, tcp_address
 from .packet import Packet
 from .radio import Host, ModeT, Radio, RadioError
 from .settings import About, SettingError
@@ -22,6 +25,9 @@ class SerialSettings:
         str, About("The serial device, best from /dev/serial/by-id, or tcp://HOST:PORT of a serial server.")
     ]
     baud: Baud = 115200
+    capture: Annotated[
+        Path | None, About("A file to record the port's bytes in, up to 16 MiB, for replaying as a test.")
+    ] = None
 
     def __post_init__(self) -> None:
         try:
@@ -39,13 +45,22 @@ class NoAnswerError(RadioError):
     """A request timed out."""
 
 
+class RebootedError(RadioError):
+    def __init__(self) -> None:
+        super().__init__("the module rebooted. If that repeats, check its power supply")
+
+
 class SerialRadio(Radio[SerialSettingsT, ModeT], Generic[SerialSettingsT, ModeT, FrameT]):
     """A driver provides `new_codec`, `start`, `received`, `listen`, `rest` and `power_mw`."""
 
     def __init__(self, settings: SerialSettingsT, modes: Sequence[ModeT], host: Host) -> None:
         super().__init__(settings, modes, host)
         self.codec = self.new_codec()
+        #: A replay puts its script here.
+        self.open_link = open_link
         self._link: Link | None = None
+        self._capture: Capture | None = None
+        self._in_call = False
         self._error: RadioError | None = None
         self._waiters: dict[asyncio.Future[Any], Callable[[FrameT], Any]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -61,24 +76,30 @@ class SerialRadio(Radio[SerialSettingsT, ModeT], Generic[SerialSettingsT, ModeT,
     def received(self, frame: FrameT, at: float) -> None:
         """Take a frame that answered no request. `at` is when it was read."""
 
-    async def open_wire(self) -> Wire:
-        return await open_wire(self.settings.port, self.settings.baud)
-
     async def open(self) -> str:
         try:
-            self._link = Link(self.settings.port, await self.open_wire(), self._read, self._lost)
+            self._link = await self.open_link(self.settings.port, self.settings.baud, self._read, self._lost)
+            if self.settings.capture:
+                self._capture = Capture(self.settings.capture)
         except LinkError as error:
             raise RadioError(str(error)) from error
-        return await self.start()
+        version = await self.start()
+        if self._capture:
+            self._capture_calls()
+        return version
 
     async def close(self) -> None:
         self._abandon(RadioError("the radio is closed"))
+        if self._capture:
+            self._capture.close()
+            self._capture = None
         link, self._link = self._link, None
         if link:
             await link.close()
 
     def write(self, data: bytes) -> None:
         if self._link and not self._error:
+            self._note(tx=data.hex())
             self._link.write(data)
         if self._error or not self._link:
             raise RadioError(str(self._error or "the radio is not open"))
@@ -129,6 +150,35 @@ class SerialRadio(Radio[SerialSettingsT, ModeT], Generic[SerialSettingsT, ModeT,
         task.add_done_callback(self._finished)
         return task
 
+    def _capture_calls(self) -> None:
+        """Note the gateway's calls as well, so that a replay can make them again."""
+
+        def noting(name: str, describe: Callable[..., list[Any]]) -> None:
+            method = getattr(self, name)
+
+            async def call(*arguments: Any) -> Any:
+                if self._in_call:
+                    return await method(*arguments)
+                self._note(call=name, arguments=describe(*arguments))
+                self._in_call = True
+                try:
+                    return await method(*arguments)
+                finally:
+                    self._in_call = False
+
+            setattr(self, name, call)
+
+        noting("listen", lambda mode: [None if mode is None else self.modes.index(mode)])
+        noting("send", lambda data, address: [data.hex(), address])
+        noting("command", lambda name, arguments: [name, dict(arguments)])
+        for name in ("rest", "probe", "close"):
+            noting(name, list)
+
+    def _note(self, **event: Any) -> None:
+        if self._capture and not self._capture.note(**event):
+            self._capture = None
+            self.host.dropped("capture_ended")
+
     def _finished(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
@@ -146,6 +196,8 @@ class SerialRadio(Radio[SerialSettingsT, ModeT], Generic[SerialSettingsT, ModeT,
         self.fail(RadioError(str(error)))
 
     def _read(self, data: bytes, at: float) -> None:
+        if self._capture:
+            self._note(rx=data.hex())
         for frame in self.codec.feed(data):
             if self._error:  # after a reboot, say, the mode is no longer known
                 self.host.dropped("after_failure")

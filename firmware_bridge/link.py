@@ -1,7 +1,6 @@
 """A serial port, or a TCP serial server, read by the asyncio loop without polling."""
 
 import asyncio
-import errno
 import os
 import socket
 import termios
@@ -11,23 +10,21 @@ from contextlib import suppress
 from typing import Protocol
 from urllib.parse import urlsplit
 
+from .errors import LinkError as LinkError
+from .errors import explain
+from .lines import ModemLine
+
 CONNECT_TIMEOUT_S = 5.0
-_MISSING = "does not exist. Plug the module in, or look for its name in /dev/serial/by-id"
-_FORBIDDEN = "may not be opened by this user. Add the user to the group that owns the port, usually dialout"
-_BUSY = "is in use. Stop the program that holds it, such as another modegate, ModemManager or a terminal"
-_CAUSES = {
-    errno.ENOENT: _MISSING,
-    errno.ENODEV: _MISSING,
-    errno.ENXIO: _MISSING,
-    errno.EACCES: _FORBIDDEN,
-    errno.EPERM: _FORBIDDEN,
-    errno.EBUSY: _BUSY,
-    errno.EAGAIN: _BUSY,
-}
 
 
-class LinkError(Exception):
-    """A port or a control line cannot be used. The message names the cause and the cure."""
+OnData = Callable[[bytes, float], None]
+OnLost = Callable[[LinkError], None]
+
+
+class Link(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    async def close(self) -> None: ...
 
 
 class Wire(Protocol):
@@ -46,17 +43,11 @@ def tcp_address(port: str) -> tuple[str, int] | None:
     return url.hostname, url.port
 
 
-def explain(port: str, error: Exception) -> LinkError:
-    """Why `port` did not open."""
-    cause = _CAUSES.get(getattr(error, "errno", None) or 0)
-    return LinkError(f"{port} {cause or f'does not work as a serial port ({error}). Check the port and its baud rate'}")
-
-
-async def open_wire(port: str, baud: int) -> Wire:
+async def open_link(port: str, baud: int, on_data: OnData, on_lost: OnLost) -> Link:
+    """`on_data` gets each read with its `time.monotonic()`. `on_lost` is told once if the wire goes away."""
     address = tcp_address(port)
-    if address:
-        return await asyncio.to_thread(_connect, port, address)
-    return await asyncio.to_thread(_open_device, port, baud)
+    opening = asyncio.to_thread(_connect, port, address) if address else asyncio.to_thread(_open_device, port, baud)
+    return _LoopLink(port, await opening, on_data, on_lost)
 
 
 def _connect(port: str, address: tuple[str, int]) -> Wire:
@@ -78,14 +69,12 @@ def _open_device(port: str, baud: int) -> Wire:
         return serial.Serial(port, baud, exclusive=True)
     except (OSError, ValueError, termios.error) as error:
         raise explain(port, error) from error
+    finally:
+        ModemLine.restore(port)
 
 
-class Link:
-    """Gives `on_data` each read with its `time.monotonic()`, and tells `on_lost` once if the wire goes away."""
-
-    def __init__(
-        self, port: str, wire: Wire, on_data: Callable[[bytes, float], None], on_lost: Callable[[LinkError], None]
-    ) -> None:
+class _LoopLink:
+    def __init__(self, port: str, wire: Wire, on_data: OnData, on_lost: OnLost) -> None:
         self._port = port
         self._wire = wire
         self._on_data = on_data

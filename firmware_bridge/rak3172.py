@@ -59,4 +59,4 @@ class Rak3172Codec(LineCodec[Frame]):
             return None if match[2] == "?" else Value(match[1], match[2])
         if match := _STATUS.search(line):
             return Status(match[1])
-        return None if line == "AT" else Dropped("unknown_line")
+        return None if line.startswith(("AT", "RAKwireless", "P2P_RX_")) else Dropped("unknown_line")

@@ -173,7 +173,7 @@ class TextEmulator(SerialEmulator):
     def command(self, line: str) -> None: ...
 
     def consume(self, buffer: bytearray) -> int:
-        ending = re.search(rb"[\r\n]", buffer)
+        ending = re.search(rb"\r\n?|\n", buffer)
         if not ending:
             return 0
         if ending.start():

@@ -17,7 +17,7 @@ class LoRaEmulator(TextEmulator):
     )
     #: The transceiver's settings, and its sync word or network.
     tuning: LoRaMode
-    network: str
+    network = "private"
 
     def channel_for(self, keys: Keys) -> Channel:
         tuning = self.tuning
