@@ -13,11 +13,13 @@ def share_before(deviations: float) -> float:
 
 
 class ListeningLog:
-    __slots__ = ("_closed_s", "_ends", "_starts", "since")
+    __slots__ = ("_closed_s", "_ends", "_starts", "_totals_s", "since")
 
     def __init__(self) -> None:
         self._starts: list[float] = []
         self._ends: list[float] = []
+        #: The listening done before each span, and in all the spans that have ended.
+        self._totals_s: list[float] = []
         self._closed_s = 0.0
         #: When the present span began; infinite while deaf.
         self.since = inf
@@ -27,6 +29,7 @@ class ListeningLog:
             self.since = now
             self._starts.append(now)
             self._ends.append(inf)
+            self._totals_s.append(self._closed_s)
 
     def close(self, now: float) -> None:
         if self.since == inf:
@@ -35,11 +38,19 @@ class ListeningLog:
         self._closed_s += now - self.since
         self.since = inf
         if len(self._starts) > MOST_SPANS:
-            del self._starts[: MOST_SPANS // 4], self._ends[: MOST_SPANS // 4]
+            for column in (self._starts, self._ends, self._totals_s):
+                del column[: MOST_SPANS // 4]
 
     def total_s(self, now: float) -> float:
         """All the time spent listening so far."""
         return self._closed_s + now - self.since if now > self.since else self._closed_s
+
+    def total_at(self, time: float) -> float:
+        """All the time spent listening up to a moment in the past."""
+        index = bisect_right(self._starts, time) - 1
+        if index < 0:
+            return self._totals_s[0] if self._totals_s else 0.0
+        return self._totals_s[index] + min(time, self._ends[index]) - self._starts[index]
 
     def last_stay(self, least_s: float, now: float) -> float:
         """When the latest span of at least this length ended, looking a few spans back."""

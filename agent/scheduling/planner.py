@@ -104,7 +104,8 @@ def _totals(
         )
         offsets = times - columns[:, :1]
         offsets[:count, 0] = [max(ready[mode], now - airtime_s) - centre for mode, _, centre, _, airtime_s in chances]
-        offsets /= np.sqrt(offsets * offsets + 2.0 * columns[:, 1:] ** 2)
+        offsets /= np.sqrt(offsets * offsets + 2.0 * (1 + T.TAIL) ** 2 * columns[:, 1:] ** 2)
+        offsets *= 1.0 + T.TAIL - T.TAIL * offsets * offsets
         weights = np.zeros((2 * modes, 2 * count))
         for index, chance in enumerate(chances):
             weights[chance[0], index] = weights[modes + chance[0], count + index] = 0.5 * chance[1]

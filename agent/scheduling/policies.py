@@ -62,6 +62,7 @@ class Planned:
         horizon = now + self._horizon_s + 2 * max(switch_s)
         self._good_until = now + 0.7 * self._horizon_s
         chances = self._chances(tracker.windows(now, horizon), now, horizon)
+        self._good_until = min(self._good_until, max(tracker.steady_until, now + 0.3))
         rates = self._rates()
         for traffic in tracker.traffic:
             if traffic.copies.span_s > 1.0:
@@ -118,7 +119,7 @@ class Planned:
         """Where readings are repeated for seconds, as by a tag passing a reader, a short look now and then gets all."""
         copies, mode = traffic.copies, traffic.index
         look_s = 1.2 * copies.gap_s + traffic.airtime_s
-        if not copies.dependable or copies.span_s < 5.0 * (look_s + self._switch_s[mode]):
+        if not copies.dependable or copies.span_s < T.POLLMIN * (look_s + self._switch_s[mode]):
             return
         away_s = now - traffic.log.last_stay(look_s, now)
         spread_s = 0.02 * look_s
@@ -129,7 +130,7 @@ class Planned:
             centre = since + 4 * spread_s
         worth = rates[mode] * min(away_s + wait_s, copies.span_s) * (T.POLLW if away_s < copies.span_s else 1.0)
         chances.append((mode, worth, centre, spread_s, look_s))
-        rates[mode] *= 0.15
+        rates[mode] *= T.POLLREST
         self._good_until = min(self._good_until, centre + look_s + 0.5 * T.POLL * copies.span_s)
 
 

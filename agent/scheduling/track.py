@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 
+from .bursts import Bursts
 from .copies import Copies
 from .periods import CLOCK_ERROR, LOG_RANGE, SHORTEST_S
 from .rhythm import OUTLIER, Rhythm
@@ -34,6 +35,7 @@ class Track:
         #: The chance that no rhythm holds. With the rhythms' weights it sums to one.
         self.loose = 1.0
         self.copies = Copies()
+        self.bursts = Bursts()
         self.readings = 0
         self.first_heard = 0.0
         #: When the latest reading was first heard, and last heard.
@@ -47,13 +49,15 @@ class Track:
         self.rssi_dbm: float | None = None
         self.priority = 1.0
         #: Listening time per reading heard: the interval of a sender that speaks at random.
-        self.interval_s = USUAL_INTERVAL_S
+        self.interval_s = T.UI
         #: The mode's listening total when the latest reading was heard.
         self.listened_s = 0.0
         #: Readings in a row that no rhythm foresaw.
         self.surprises = 0
         #: "periodic" or "random", once the mode has counted the sender as one.
         self.verdict = ""
+        #: The chance that the sender came after the start; None once the search has been told its period.
+        self.newcomer: float | None = None
         #: Below one while a neighbouring gateway listens for this sender.
         self.duty = 1.0
         self.rows: list[Row] = []
@@ -71,6 +75,11 @@ class Track:
         share = 0.9 if self.verdict == "periodic" else self.traffic.periodic_share
         odds = share / (1.0 - share) * 0.4 ** min(self.surprises, 20)
         return odds / (1.0 + odds)
+
+    @property
+    def tempo(self) -> float:
+        """How much one reading counts towards the mode's activity, so that a chatty sender does not speak for all."""
+        return min(self.interval_s / 30.0, 1.0)
 
     def silent_s(self, now: float) -> float:
         """How long we have listened on the mode since the latest reading."""
@@ -107,7 +116,7 @@ class Track:
         self.readings += 1
         self.last_heard = self.last_copy = time
         self.counter = sighting.counter
-        self.listened_s = self.traffic.log.total_s(now)
+        self.listened_s = self.traffic.log.total_at(time)
 
     def pass_slots(self, now: float) -> None:
         """Counts the windows that ended in silence against their rhythms."""
@@ -160,6 +169,8 @@ class Track:
                 log.covered(time, 0.02 * gap_s, self.airtime_s, now) > 0.8
                 for time in (self.last_copy + gap_s, self.last_heard - gap_s)
             )
+            # Without a counter, every packet is a reading of its own.
+            whole |= self.counter is None
             self.copies.gap_s = gap_s
             self.copies.saw_reading(self.last_copy - self.last_heard, whole)
             self.traffic.copies.saw_reading(self.last_copy - self.last_heard, whole)
@@ -171,13 +182,13 @@ class Track:
         if steps:
             self.counted_sent += steps
             self.counted_heard += 1
-        exposure_s = max(min(self.silent_s(now), time - self.last_heard), 0.05)
+        exposure_s = max(self.traffic.log.total_at(time) - self.listened_s, 0.05)
         known = min(self.readings - 1, 8)
         by_chance = 1.0 / (LOG_RANGE * exposure_s)
         if known:
             prior_s = known * self.interval_s
             by_chance = 0.3 * by_chance + 0.7 * (prior_s / (prior_s + exposure_s)) ** (known + 1) / self.interval_s
-        self.interval_s += (exposure_s - self.interval_s) / min(self.readings, 200)
+        self.interval_s += (exposure_s - self.interval_s) / min(self.readings + 1, 200)
 
         rivals = [rhythm for rhythm in self.rhythms if rhythm.hits]
         self.loose = (1.0 - sum(rhythm.weight for rhythm in rivals)) * by_chance
@@ -185,7 +196,10 @@ class Track:
         total = self.loose + sum(rhythm.weight for rhythm in self.rhythms)
         foreseen = sum(rhythm.weight for rhythm in self.rhythms if rhythm.last_fit == time) / total
         if foreseen < 0.7:
-            self.traffic.recent_readings += self.periodic_chance < 0.3
+            if self.periodic_chance < 0.3:
+                traffic = self.traffic
+                traffic.recent_readings += self.tempo
+                self.bursts.learn(traffic.bursts, traffic.log, self.last_copy, time, self.interval_s, self.tempo)
             if self.surprises < 8 or self.surprises % 4 == 0:
                 self._propose(time, counter, steps, exposure_s, max(self.loose, 0.1 * total * (1.0 - foreseen)))
             self.surprises += self.readings > 1
@@ -309,9 +323,9 @@ class Track:
                 traffic.random -= self.verdict == "random"
                 traffic.periods.learn(best.period_s, best.jitter_s)
                 self.verdict = "periodic"
-            if not best.counter_step and best.hits in (5, 16, 64):
+            if not best.counter_step and best.hits in (4, 12, 40, 120):
                 parts = [part for part in (2, 3, 5) if best.period_s / part > SHORTEST_S]
-                self.rhythms += [best.divided(0.1 / part, part) for part in parts]
+                self.rhythms += [best.divided(T.DIVW / part, part) for part in parts]
                 self._normalise()
         elif self.surprises > 4 and not self.verdict:
             traffic.random += 1

@@ -4,11 +4,13 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
 from itertools import count
+from math import inf
 from random import Random
 
 from .periods import SHORTEST_S
 from .rig import Hint, Rig, Sighting
 from .rows import RATE, WINDOW, Appraiser, Row
+from .search import Search
 from .track import Track
 from .traffic import Traffic
 from .tuning import T
@@ -31,6 +33,7 @@ class Tracker:
         for hint in self.hints.values():
             for name in set(hint.modes) & set(self.by_name):
                 self.by_name[name].expected += hint.priority / len(hint.modes)
+        self.search = Search(self.traffic, now)
         #: Each sender's tracks, the sender heard longest ago first.
         self.senders: OrderedDict[str, list[Track]] = OrderedDict()
         #: When the modes' discovery rows are next due.
@@ -78,7 +81,7 @@ class Tracker:
                 self.review(row.track, now)
         reviews, coming = self._reviews, self._coming
         for _ in range(MOST_AT_ONCE):
-            if not reviews or reviews[0][0] > now:
+            if not reviews or reviews[0][0] > now + 0.3:
                 break
             due, _, track = heappop(reviews)
             if due == track.review_at:
@@ -94,6 +97,11 @@ class Tracker:
         if self._unpriced:
             self._appraise(now)
         return rows
+
+    @property
+    def steady_until(self) -> float:
+        """When a RATE or DISCOVERY row is next due to change."""
+        return min(self.survey_at, self._reviews[0][0]) if self._reviews else self.survey_at
 
     def review(self, track: Track, now: float) -> None:
         """Counts a track's silence and renews its rows."""
@@ -116,6 +124,10 @@ class Tracker:
             track.absorb(track.pending.popleft(), now)
         if not before:
             track.traffic.sender_found(now, track.airtime_s, track.priority)
+            track.newcomer = self.search.sender_found(track.traffic.index)
+        if track.newcomer is not None and (best := track.best) and best.hits and best.weight > 0.7:
+            self.search.period_found(track.traffic.index, best.period_s, track.newcomer)
+            track.newcomer = None
         if track.rhythms and now - track.last_heard > 0.4 * SHORTEST_S:
             track.pass_slots(now)
         self._renew(track, now)
@@ -154,17 +166,23 @@ class Tracker:
             row.live = True
             row.chance = weight * rhythm.delivery
             # A window that settles a doubt is worth more than its own reading.
-            row.worth = priority * period_s * weight * (1.0 - rhythm.stray_share) * (1.0 + T.K_WIN * (1.0 - weight))
+            row.worth = (
+                T.WINW * priority * period_s * weight * (1.0 - rhythm.stray_share) * (1.0 + T.K_WIN * (1.0 - weight))
+            )
             track.rows.append(row)
         best = track.best
         chance = track.loose + (best.weight * best.stray_share if best and best.strays > 1.5 else 0.0)
         if chance > 0.02:
-            worth = priority * chance * track.presence(now) * (1.0 + T.K_SEEK * track.periodic_chance)
+            periodic = track.periodic_chance
+            silence_s = now - track.last_copy
+            burst, until_s = track.bursts.factor(traffic.bursts, silence_s) if periodic < 0.3 else (1.0, inf)
+            worth = priority * chance * track.presence(now) * (burst + T.K_SEEK * periodic)
             row = Row(RATE, traffic.index, traffic, track, None, worth, chance, track.airtime_s)
             track.rows.append(row)
             self._unpriced.append(row)
-            if not now < track.review_at < now + 60.0:
-                track.review_at = now + max(30.0, 0.3 * (now - track.last_heard))
+            due = now + min(max(30.0, 0.3 * silence_s), max(until_s - silence_s, 0.0) + 0.31)
+            if not now < track.review_at <= due:
+                track.review_at = due
                 heappush(self._reviews, (track.review_at, next(self._order), track))
         if len(self._coming) + len(self._reviews) + len(self._unpriced) > 32 * MOST_SENDERS:
             self._sweep()
@@ -191,15 +209,18 @@ class Tracker:
         for row in rows:
             if row.kind is RATE and (track := row.track):
                 worth = row.worth * row.gain
+                per_s = row.chance * track.presence(now) * track.tempo / track.interval_s
                 random = track.periodic_chance < 0.3
-                self._sum(track, (0.0, worth, row.chance / track.interval_s) if random else (worth, 0.0, 0.0))
+                self._sum(track, (0.0, worth, per_s) if random else (worth, 0.0, 0.0))
 
     def _survey(self, now: float) -> None:
+        # Uneven steps keep the search from falling in step with any sender.
+        ahead_s = T.SURV * min(3.0 + (now - self.started) / 100.0, 15.0) * self._random.uniform(0.7, 1.3)
+        self.survey_at = now + ahead_s
+        self.search.update(now, ahead_s)
         for traffic in self.traffic:
             traffic.update(now)
             self._unpriced.append(traffic.discovery)
-        # Uneven steps keep the search from falling in step with any sender.
-        self.survey_at = now + min(3.0 + (now - self.started) / 100.0, 15.0) * self._random.uniform(0.7, 1.3)
 
     def _evict(self) -> None:
         """Drops a sender not heard for long, sparing those with a rhythm: a flood of new addresses has none."""

@@ -1,8 +1,8 @@
 class T:
-    K_SEEK = 3.0
+    K_SEEK = 2.0
     K_WIN = 2.0
-    DISC_H = 1500.0
-    DISC_K = 6.0
+    DISC_H = 1000.0
+    DISC_K = 20.0
     BIRTH = 1e-4
     COMPANY = 0.5
     STICK = 1.4
@@ -28,3 +28,23 @@ class T:
     RHO = 0.3
     MEM = 16.0
     FMIN = 0.02
+    RINFO = 0.6
+    PRIO = 0.6
+    UI = 60.0
+    ACT_A = 3.0
+    TILT = 0.0
+    COMPANY2 = 1.0
+    BFOUND = 0.2
+    GROUP = 1.5
+    GB = 0.6
+    K0 = 1.0
+    QS = 0.9
+    BP = 2.0
+    BT = 4.0
+    TAIL = 0.3
+    DIVW = 0.25
+    SURV = 1.0
+    WINW = 1.0
+    POLLMIN = 3.0
+    POLLREST = 0.15
+    SEEKT = 1.0
