@@ -28,6 +28,10 @@ def spreading_factor(mode: str) -> int:
     return _number(r"-sf(\d{1,2})\b", mode, 7)
 
 
+def channel(mode: str) -> int:
+    return _number(r"-ch(\d{1,2})\b", mode, 0)
+
+
 def reader_power_dbm(mode: str) -> int:
     return _number(r"-(\d{1,2})dbm\b", mode, 26)
 
