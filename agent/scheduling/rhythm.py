@@ -41,6 +41,8 @@ class Rhythm:
     counter: int | None = None
     #: How far the counter moves in one period; zero while unknown.
     counter_step: int = 0
+    #: The share of recent slots in which a reading was heard, whether or not we listened.
+    caught: float = 0.7
     last_error: float = 0.0
     #: When the latest reading that this rhythm foresaw was heard.
     last_fit: float = 0.0
@@ -69,6 +71,7 @@ class Rhythm:
         self.weight *= 1.0 - min(self.delivered / self.tried, T.QMAX) * covered
         self.tried += covered
         self.misses += covered
+        self.caught *= 0.7
         self.slot += 1
 
     def hit(self, slot: int, error_s: float) -> None:
@@ -113,5 +116,6 @@ class Rhythm:
         self.tried = 0.96 * self.tried + 1.0
         self.delivered = 0.96 * self.delivered + 1.0
         self.strays *= 0.97
+        self.caught = 0.7 * self.caught + 0.3
         self.misses = 0.0
         self.slot = 1

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from math import inf
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .guard import Guard
+from .memory import SenderSummary, restore, snapshot, summarise
+from .neighbours import Neighbours
 from .periods import SHORTEST_S
 from .policies import Planned, Policy, Rotation
 from .rig import Hint, Rig, Sighting
@@ -34,7 +36,9 @@ class Scheduler:
         seed: int = 0,
         now: float = 0.0,
         appraiser: Appraiser | None = None,
+        name: str = "",
     ) -> None:
+        """`name` tells this gateway from its neighbours when they share out the modes; the seed stands in for it."""
         if policy not in POLICIES:
             raise ValueError(f"there is no policy {policy!r}; choose one of {', '.join(POLICIES)}")
         if problem := budget_problem(rig):
@@ -44,6 +48,7 @@ class Scheduler:
         self.policy = policy
         self.fallback_reason: str | None = None
         self.tracker = Tracker(rig, hints, Random(seed), now)
+        self._neighbours = Neighbours(self.tracker, name or str(seed))
         self._switch_s = [mode.switch_s for mode in rig.modes]
         self._chooser: Policy = Rotation(now) if policy == "rotation" else Planned(self.tracker, self._switch_s)
         self._failed: set[str] = set()
@@ -101,6 +106,9 @@ class Scheduler:
         until = inf
         lineups = []
         if self._guards:
+            if now >= self._neighbours.next_expiry:
+                self._neighbours.share_out(now)
+                self._news = True
             if self._news:
                 self._planned_at = now
             steps = self._chooser.choose(now, self._turns.groups, self._ready, self._news)
@@ -117,6 +125,27 @@ class Scheduler:
             self._modes = tuple([self.rig.modes[mode].name for mode in on])
         return Decision(self._modes, until)
 
+    def senders(self, now: float) -> list[SenderSummary]:
+        return summarise(self.tracker, now)
+
+    def snapshot(self, now: float) -> dict[str, Any]:
+        return snapshot(self.tracker, now)
+
+    def restore(self, data: object, now: float, elapsed_s: float | None) -> None:
+        """Takes back a snapshot made `elapsed_s` ago. If that is unknown, periods are kept and phases are found again.
+        Raises ValueError, and changes nothing, if the snapshot is not valid."""
+        restore(self.tracker, data, now, elapsed_s)
+        self._news = True
+
+    def report(self, now: float) -> dict[str, Any]:
+        """What to tell the neighbours, every `neighbours.REPORT_EVERY_S`."""
+        return self._neighbours.report(now)
+
+    def neighbour_said(self, name: str, message: object, now: float) -> None:
+        """Takes a neighbour's report as it arrives. Raises ValueError, and changes nothing, if it is not valid."""
+        self._neighbours.said(name, message, now)
+        self._news = True
+
     def _regroup(self) -> None:
         self._turns = turns(self.rig, self._failed)
         logs = [traffic.log for traffic in self.tracker.traffic]
@@ -124,6 +153,7 @@ class Scheduler:
         self._taking_turns = {
             self.rig.modes[mode].name for lineups in self._turns.groups for lineup in lineups for mode in lineup
         }
+        self._neighbours.modes = frozenset(mode.name for mode in self.rig.modes if mode.radio not in self._failed)
         self._lineups = None
         self._news = True
 

@@ -92,7 +92,7 @@ class Search:
         usual = max(traffic.priority for traffic in self._traffic) ** T.PRIO
         for traffic, worth, count in zip(self._traffic, worths.tolist(), senders.sum(axis=1).tolist(), strict=True):
             priority = (traffic.priority * usual) ** 0.5 if traffic.found else usual
-            traffic.discovery.worth = worth * priority * max(traffic.periodic_share, T.RINFO)
+            traffic.discovery.worth = worth * priority * traffic.duty * max(traffic.periodic_share, T.RINFO)
             traffic.discovery.airtime_s = traffic.airtime_s
             traffic.undiscovered = count
 

@@ -34,6 +34,10 @@ class Track:
         self.rhythms: list[Rhythm] = []
         #: The chance that no rhythm holds. With the rhythms' weights it sums to one.
         self.loose = 1.0
+        #: The latest rhythm that was established. If the sender comes back out of step, it keeps this period.
+        self.remembered: Rhythm | None = None
+        #: Windows listened to in vain since the latest reading.
+        self.vain = 0.0
         self.copies = Copies()
         self.bursts = Bursts()
         self.readings = 0
@@ -70,6 +74,17 @@ class Track:
         return self.rhythms[0] if self.rhythms else None
 
     @property
+    def settled(self) -> Rhythm | None:
+        """The best rhythm, if it is likely to be the true one."""
+        best = self.best
+        return best if best and best.hits and best.weight > 0.6 else None
+
+    @property
+    def latest(self) -> Track:
+        """The sender's track on the mode that it was last heard on."""
+        return max(self.siblings, key=lambda track: (track.readings > 0, track.last_heard))
+
+    @property
     def periodic_chance(self) -> float:
         """That a rhythm is there to be found, if none of the present ones holds."""
         share = 0.9 if self.verdict == "periodic" else self.traffic.periodic_share
@@ -93,7 +108,28 @@ class Track:
         """The part of the sender's readings that comes on this mode."""
         if len(self.siblings) == 1:
             return 1.0
-        return self._rate(now) / sum(track._rate(now) for track in self.siblings)
+        return self.rate_per_s(now) / sum(track.rate_per_s(now) for track in self.siblings)
+
+    def caught(self, now: float) -> float:
+        """The share of its recent readings that we heard."""
+        if rhythm := self.settled:
+            return rhythm.caught
+        log = self.traffic.log
+        return min((log.total_s(now) - log.total_at(now - 120.0)) / 120.0, 1.0) * self.presence(now)
+
+    def adopt(self, rhythm: Rhythm, weight: float, now: float) -> None:
+        """Takes a rhythm that was learned before a restart, or by a neighbour."""
+        slot = max(int((now - rhythm.anchor) / rhythm.period_s) + 1, 1)
+        self.rhythms = [replace(rhythm, weight=weight, slot=slot)]
+        self.loose = 1.0 - weight
+        self._normalise()
+
+    def judge_periodic(self, rhythm: Rhythm) -> None:
+        if self.verdict != "periodic":
+            self.traffic.periodic += 1
+            self.traffic.random -= self.verdict == "random"
+            self.traffic.periods.learn(rhythm.period_s, rhythm.jitter_s)
+            self.verdict = "periodic"
 
     def absorb(self, sighting: Sighting, now: float) -> None:
         time = sighting.start
@@ -105,6 +141,10 @@ class Track:
             return
         self.priority = sighting.priority
         self.rssi_dbm = sighting.rssi_dbm
+        latest = self.latest if len(self.siblings) > 1 else self
+        if steps := _counted(latest.counter, sighting.counter):
+            self.counted_sent += steps
+            self.counted_heard += 1
         if self.readings:
             self.airtime_s += 0.3 * (sighting.airtime_s - self.airtime_s)
             self._close_reading(now)
@@ -114,6 +154,7 @@ class Track:
             self.first_heard = time
             self._guess(time)
         self.readings += 1
+        self.vain = 0.0
         self.last_heard = self.last_copy = time
         self.counter = sighting.counter
         self.listened_s = self.traffic.log.total_at(time)
@@ -136,18 +177,22 @@ class Track:
                 for delay_s in delays_s:
                     covered = max(covered, log.covered(centre + delay_s, spread_s, self.airtime_s, now))
                 rhythm.miss(covered)
+                self.vain += covered * (rhythm is self.rhythms[0])
         self._normalise()
 
     def delays_s(self) -> tuple[float, ...]:
         return (self.copies if self.copies.watched > 1.5 else self.traffic.copies).delays_s()
 
-    def _rate(self, now: float) -> float:
+    def rate_per_s(self, now: float) -> float:
         best = self.best
         on_rhythm = (1.0 - self.loose) * best.delivery / best.period_s if best else 0.0
-        return on_rhythm + self.loose * self.presence(now) / max(self.interval_s, 1.0) + 1e-9
+        return on_rhythm + (self.readings > 0) * self.loose * self.presence(now) / max(self.interval_s, 1.0) + 1e-9
 
     def _guess(self, time: float) -> None:
         """Starts from the sender's rhythm on another mode, if it has one, and from the usual periods."""
+        if told := self.best:
+            self.rhythms, self.loose = [told.shifted(0.9, time, 1.0)], 0.1
+            return
         periods = self.traffic.periods
         for period_s, chance in periods.likeliest(self.hint.period_s if self.hint else None):
             jitter_s = periods.jitter_s(period_s)
@@ -179,9 +224,6 @@ class Track:
         """Weighs every rhythm against chance on a new reading, and tries new rhythms if it was a surprise."""
         self.pass_slots(time)
         steps = _counted(self.counter, counter)
-        if steps:
-            self.counted_sent += steps
-            self.counted_heard += 1
         exposure_s = max(self.traffic.log.total_at(time) - self.listened_s, 0.05)
         known = min(self.readings - 1, 8)
         by_chance = 1.0 / (LOG_RANGE * exposure_s)
@@ -202,12 +244,23 @@ class Track:
                 self.bursts.learn(traffic.bursts, traffic.log, self.last_copy, time, self.interval_s, self.tempo)
             if self.surprises < 8 or self.surprises % 4 == 0:
                 self._propose(time, counter, steps, exposure_s, max(self.loose, 0.1 * total * (1.0 - foreseen)))
+            old = self.remembered
+            if old and all(
+                abs(rhythm.period_s / old.period_s - 1.0) > 0.01
+                for rhythm in self.rhythms
+                if rhythm.weight > 0.2 * total
+            ):
+                self.rhythms.append(
+                    replace(
+                        old.shifted(total * self.periodic_chance, time, 1.0), counter=counter, tried=2.0, delivered=1.7
+                    )
+                )
             self.surprises += self.readings > 1
         elif self.rhythms[0].hits > 2:
             self.surprises = 0
         self._merge()
         self._normalise()
-        self._judge(counter)
+        self._judge()
 
     def _explain(self, rhythm: Rhythm, time: float, counter: int | None, by_chance: float) -> list[Rhythm]:
         """What becomes of a rhythm: it fits, or the reading is a stray and perhaps the start of a new phase."""
@@ -314,15 +367,12 @@ class Track:
                 self.loose -= rhythm.weight
         self.loose = max(self.loose, T.FLOOR)
 
-    def _judge(self, counter: int | None) -> None:
+    def _judge(self) -> None:
         """Tells the mode what kind of sender this is, and checks that a period is not a multiple of the true one."""
         best, traffic = self.best, self.traffic
         if best and best.hits >= LOCKED_HITS and best.weight > 0.6:
-            if self.verdict != "periodic":
-                traffic.periodic += 1
-                traffic.random -= self.verdict == "random"
-                traffic.periods.learn(best.period_s, best.jitter_s)
-                self.verdict = "periodic"
+            self.judge_periodic(best)
+            self.remembered = best
             if not best.counter_step and best.hits in (4, 12, 40, 120):
                 parts = [part for part in (2, 3, 5) if best.period_s / part > SHORTEST_S]
                 self.rhythms += [best.divided(T.DIVW / part, part) for part in parts]

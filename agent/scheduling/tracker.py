@@ -67,10 +67,10 @@ class Tracker:
         tracks.append(Track(sender, traffic, self.hints.get(sender), tracks))
         return tracks[-1]
 
-    def tracks(self, now: float) -> list[Track]:
-        """Every track, with all its packets studied."""
+    def tracks(self, now: float, heard_only: bool = True) -> list[Track]:
+        """The tracks, with all their packets studied. Those never heard are known from a neighbour."""
         self._catch_up(now, len(self._behind))
-        return [track for tracks in self.senders.values() for track in tracks]
+        return [track for tracks in self.senders.values() for track in tracks if track.readings or not heard_only]
 
     def windows(self, now: float, horizon: float) -> list[Row]:
         """Brings every row up to date, and returns the windows that open before `horizon`."""
@@ -172,7 +172,7 @@ class Tracker:
             track.rows.append(row)
         best = track.best
         chance = track.loose + (best.weight * best.stray_share if best and best.strays > 1.5 else 0.0)
-        if chance > 0.02:
+        if chance > 0.02 and track.readings:
             periodic = track.periodic_chance
             silence_s = now - track.last_copy
             burst, until_s = track.bursts.factor(traffic.bursts, silence_s) if periodic < 0.3 else (1.0, inf)

@@ -41,6 +41,8 @@ class Traffic:
         self.recent_readings = 0.0
         self.recent_promised = 0.0
         self.activity = 1.0
+        #: Below one while a neighbouring gateway searches this mode.
+        self.duty = 1.0
         self._updated = now
         self._listened_s = 0.0
 

@@ -48,3 +48,5 @@ class T:
     POLLMIN = 3.0
     POLLREST = 0.15
     SEEKT = 1.0
+    DUTY = 0.1
+    DDUTY = 0.15
