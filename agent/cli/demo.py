@@ -4,7 +4,7 @@ import argparse
 from importlib.util import find_spec
 
 from ..service.errors import InputError, UserError
-from .arguments import at_least
+from .argument_checks import at_least
 
 LONGEST_S = 3600
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..scheduling.scheduler import POLICIES
 from ..service.errors import InputError, UserError
-from .arguments import at_least, check_output
+from .argument_checks import at_least, check_output
 
 PLOT_TYPES = (".png", ".svg", ".pdf")
 

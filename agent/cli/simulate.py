@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from .arguments import check_output
+from .argument_checks import check_output
 
 EXAMPLE = Path(__file__).parents[1] / "simulation" / "example.yaml"
 

@@ -10,6 +10,7 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -204,13 +205,20 @@ class _Reader:
 
 
 def _alphabetical(known: dict[str, int], parts: list[Integers]) -> tuple[list[str], Integers]:
-    """Number the names afresh, so that the order of the rows changes nothing."""
-    names = sorted(known)
-    return names, np.argsort([known[name] for name in names])[np.concatenate(parts)]
+    """Number the names afresh, so that the order of the rows changes nothing.
+
+    Spellings that differ only in letter case, Unicode form or a final full stop are one name, spelt the commonest way.
+    """
+    indices = np.concatenate(parts)
+    uses = np.bincount(indices)
+    plain = {name: normalize("NFKC", name).casefold().removesuffix(".") for name in known}
+    usual = {plain[name]: name for name in sorted(known, key=lambda name: (uses[known[name]], name))}
+    numbers = {name: number for number, name in enumerate(sorted(usual.values()))}
+    return list(numbers), np.array([numbers[usual[plain[name]]] for name in known])[indices]
 
 
 def _number(cell: str) -> float:
     try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(normalize("NFKC", cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return math.nan
