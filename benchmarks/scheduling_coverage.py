@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from scorer import AGREEMENT, outside_score
 
+from modegate.agent.scheduling.neighbours import REPORT_EVERY_S
 from modegate.agent.scheduling.replay import Receiver, replay, replay_together
 from modegate.agent.scheduling.trace import Trace
 from modegate.agent.simulation.comparison import new_scheduler, run_policy, write_schedule
@@ -31,7 +32,6 @@ MIXES = {
     "sparse-b": (24, ("lora-grenoble-b", "lora-sfcycle-b", "rfid-feeder-b")),
     "dense": (3.4, ("lora-grenoble-a", "zigbee-tum-a", "ble-beacon-a", "rfid-feeder-a")),
 }
-EXCHANGE_S = 10.0
 
 
 def traces(report, options, pool):
@@ -133,10 +133,12 @@ def _two_gateways(site_seed):
     def coverage(exchange_s):
         receivers = {
             view.gateway: Receiver(
-                trace, new_scheduler(trace.rig(), "pnn", seed), [index[packet[:3]] for packet in view.trace.packets]
+                trace,
+                new_scheduler(trace.rig(), "pnn", seed, name=view.gateway),
+                [index[packet[:3]] for packet in view.trace.packets],
             )
             for seed, view in enumerate(views)
         }
         return replay_together(receivers, exchange_s).overall
 
-    return coverage(None), coverage(EXCHANGE_S)
+    return coverage(None), coverage(REPORT_EVERY_S)

@@ -40,9 +40,9 @@ def subscription(port: int, topics: list[str], receive: Callable[[str, dict[str,
         loop.call_soon_threadsafe(lambda: receive(message.topic, json.loads(message.payload)))
 
     client = Client(CallbackAPIVersion.VERSION2)
-    client.on_connect = lambda *_: client.subscribe([(topic, 0) for topic in topics])
     client.on_message = on_message
     client.connect(HOST, port)
+    client.subscribe([(topic, 0) for topic in topics])
     client.loop_start()
     try:
         yield

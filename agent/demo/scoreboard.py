@@ -46,7 +46,7 @@ class Scoreboard:
     def stays(self, since_s: float) -> list[tuple[float, float, str]]:
         """From when until when the gateway was in which mode."""
         schedule = self.daemon.schedule()
-        changes = schedule[max(bisect_left(schedule, (since_s, "")) - 1, 0) :] + [(self.now_s, "")]
+        changes = [*schedule[max(bisect_left(schedule, (since_s, "")) - 1, 0) :], (self.now_s, "")]
         return [(max(begin, since_s), end, mode) for (begin, mode), (end, _) in pairwise(changes)]
 
     def receive(self, reading: dict[str, Any]) -> None:

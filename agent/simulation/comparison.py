@@ -14,10 +14,10 @@ from .trace_file import MAX_NAMES, write_csv
 
 
 def new_scheduler(
-    rig: Rig, policy: str, seed: int, hints: tuple[Hint, ...] = (), model: Path | None = None
+    rig: Rig, policy: str, seed: int, hints: tuple[Hint, ...] = (), model: Path | None = None, name: str = ""
 ) -> Scheduler:
     """Unlike the daemon it never falls back to the tracker, since the figures would then bear the wrong name."""
-    scheduler = Scheduler(rig, policy, hints=hints, seed=seed, appraiser=_appraiser(model, rig, hints))
+    scheduler = Scheduler(rig, policy, hints=hints, seed=seed, name=name, appraiser=_appraiser(model, rig, hints))
     if scheduler.policy != policy:
         raise UserError(f"The shipped model does not load ({scheduler.fallback_reason}). Use --policy tracker.")
     return scheduler
@@ -41,6 +41,8 @@ def _appraiser(model: Path | None, rig: Rig, hints: tuple[Hint, ...]) -> Apprais
 
 def with_modes(trace: Trace, modes: list[str]) -> Trace:
     """Tell the scheduler of these modes only. Packets in any other are missed."""
+    spellings = {mode.casefold(): mode for mode in trace.modes}
+    modes = [spellings.get(mode.casefold(), mode) for mode in modes]
     if not set(modes) & set(trace.modes):
         raise InputError(f"--modes: the trace has none of these. {suggest(modes[0], map(printable, trace.modes))}")
     if len(modes) > MAX_NAMES["mode"]:

@@ -8,10 +8,12 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from ..scheduling.replay import Replay
 from ..scheduling.trace import Trace
 from ..service.text import printable
+from .columns import Floats
 
 CLOSE_UP_S = 120.0
 MOST_LABELS = 60
@@ -50,7 +52,7 @@ def draw(path: Path, trace: Trace, result: Replay, title: str, close_up_s: float
 
 
 def _lanes(
-    axes: Axes, lanes: Sequence[str], names: Sequence[str], times: np.ndarray, heard: np.ndarray, size: float
+    axes: Axes, lanes: Sequence[str], names: Sequence[str], times: Floats, heard: NDArray[np.bool_], size: float
 ) -> None:
     numbers = {name: lane for lane, name in enumerate(lanes)}
     lane = np.array([numbers[name] for name in names])

@@ -117,7 +117,7 @@ class _Run:
             return np.full(len(start), first)
         lives, address = np.unique((start / life_s + self._sending.random()).astype(int), return_inverse=True)
         self._senders += [f"{name}-as-{life}" for life in lives]
-        return first + address
+        return np.asarray(first + address, dtype=np.int64)
 
     def _path_loss_db(self, settings: Senders, tunnel: str, along_m: Floats) -> Floats:
         air = self._site.propagation

@@ -91,6 +91,12 @@ def test_a_fault_is_named_with_its_line(read, content, message):
         read(content)
 
 
+def test_a_name_typed_in_another_case_is_the_same_name(read):
+    trace = read(CLEAN + "3,瓦斯-1.,LoRa-SF7,56.6,-88,5,312\n")
+    assert trace.modes == ("lora-sf7", "rfid")
+    assert trace.packets[-1].sender == "瓦斯-1"
+
+
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(trace_file, "MAX_LINES", 3)
     with pytest.raises(InputError, match=":4: the file has more than"):
