@@ -51,6 +51,8 @@ class Radio(ABC, Generic[SettingsT, ModeT]):
     default_payloads: ClassVar[tuple[str, ...]] = ()
     #: Whether the radio stays on unless the YAML says otherwise.
     always_on: ClassVar[bool] = False
+    #: Whether the module draws its full power at rest too, so that only a power line turns it off.
+    rests_powered: ClassVar[bool] = False
     #: A first guess at the time a switch takes. The gateway measures the real one.
     switch_s: ClassVar[float] = 0.05
     #: The same bytes from the same sender within this time, with no counter, are one reading.

@@ -12,10 +12,20 @@ from ..service.errors import InputError, UserError
 COMMANDS = {
     "run": "run the gateway",
     "check": "check a gateway's YAML without touching hardware",
+    "init": "find the attached modules and write a YAML for them",
+    "doctor": "name the cause and the cure of what does not work",
+    "status": "show the running gateway's radios, sensors and backlog",
+    "listen": "show packets as the running gateway hears them",
+    "export": "write stored readings as CSV or JSON Lines",
+    "resend": "publish stored readings again",
+    "join": "open a ZigBee network to new sensors for a while",
+    "schema": "print the JSON Schema or the reference of the YAML",
     "demo": "watch the gateway work on four emulated radios",
     "replay": "run scheduling policies on a packet trace",
     "simulate": "serve a simulated site on emulated modules, or write its trace",
     "train": "train the progressive network",
+    "aggregate": "run the aggregator of a fleet",
+    "fleet": "write a fleet's keys, see its rounds, and pin or roll back its model",
 }
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import MISSING, dataclass, fields, is_dataclass
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
@@ -80,6 +81,16 @@ class Entry:
             given[name] = entry
         return [self._build(part, given) for part in settings_types]
 
+    def peek(self, settings_type: Any, name: str) -> str:
+        """Read ahead the one required key, such as `driver`, that decides which other keys a section has."""
+        section = self._section()
+        if entry := self.child(name):
+            return entry.read(str)
+        for typed in get_close_matches(name, section, n=1):
+            raise section[typed].error("unknown key", suggest(typed, [name]))
+        with self.blamed():
+            raise _missing(settings_of(settings_type)[name])
+
     def child(self, name: str | int) -> "Entry | None":
         value = self.node.value
         if isinstance(name, int):
@@ -92,7 +103,8 @@ class Entry:
 
     def error(self, cause: str, suggestion: str) -> InputError:
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in self.key)
-        return error_at(self.path, self.node.line, key.removeprefix("."), f"{cause.rstrip('.')}. {suggestion}")
+        message = f"{cause.rstrip('.')}. {suggestion}{'' if suggestion.endswith(('.', '?')) else '.'}"
+        return error_at(self.path, self.node.line, key.removeprefix("."), message)
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -112,8 +124,7 @@ class Entry:
                 if name in given:
                     values[name] = given[name]._read(setting.type)
                 elif setting.required:
-                    abouts = [about.text for about in get_args(setting.type) if isinstance(about, About)]
-                    raise SettingError(name, "missing", " ".join([f"Add `{name}:`.", *abouts]))
+                    raise _missing(setting)
             return settings_type(**values)
 
     def _read(self, wanted: Any) -> Any:
@@ -213,6 +224,11 @@ class Entry:
                 ]
                 raise self.error(f"{number:.12g} is out of range", f"Use {' and '.join(bounds)}.")
         return value
+
+
+def _missing(setting: Setting) -> SettingError:
+    abouts = [about.text for about in get_args(setting.type) if isinstance(about, About)]
+    return SettingError(setting.name, "missing", " ".join([f"Add `{setting.name}:`.", *abouts]))
 
 
 def _unknown_key_advice(typed: str, known: dict[str, Setting]) -> str:

@@ -34,7 +34,9 @@ class PayloadFormat(ABC, Generic[SettingsT]):
 
     settings_type: ClassVar[type[Any]] = NoSettings
     #: False if a phone may send this too, so that it does not mark a stranger as a sensor.
-    marks_sensor: ClassVar[bool] = True
+    marks_sensor: bool = True
+    #: For an envelope whose settings have a `payload` field: the format so named, which the gateway fills in.
+    inner: "PayloadFormat[Any] | None" = None
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings

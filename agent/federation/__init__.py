@@ -1,0 +1,1 @@
+"""Both ends of a federated round, free of I/O."""
