@@ -89,7 +89,7 @@ def _lanes(board: Scoreboard, cells: int) -> list[Text]:
 
 def _bars(board: Scoreboard) -> Table:
     table = Table(box=None, pad_edge=False, expand=True)
-    table.add_column("Coverage", width=17, no_wrap=True)
+    table.add_column("Coverage", width=18, no_wrap=True)
     for title in (f"last {RECENT_S} s", "from the start"):
         table.add_column(title, ratio=1)
         table.add_column(justify="right", width=4)

@@ -1,6 +1,7 @@
 """Packets as numpy columns, which is how they are simulated and parsed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 NO_COUNTER = -1
 MAX_PACKETS = 5_000_000
+_ROWS_AT_ONCE = 50_000
 
 
 class Columns(NamedTuple):
@@ -26,6 +28,11 @@ class Columns(NamedTuple):
     counter: Integers
 
     def to_trace(self, rows: Integers, senders: Sequence[str], modes: Sequence[str]) -> Trace:
+        # In slices, so that a long trace is not held several times over.
+        slices = (rows[first : first + _ROWS_AT_ONCE] for first in range(0, len(rows), _ROWS_AT_ONCE))
+        return Trace(chain.from_iterable(self._packets(part, senders, modes) for part in slices), modes)
+
+    def _packets(self, rows: Integers, senders: Sequence[str], modes: Sequence[str]) -> Iterator[Packet]:
         fields = (
             self.start[rows].tolist(),
             [senders[index] for index in self.sender[rows].tolist()],
@@ -35,7 +42,7 @@ class Columns(NamedTuple):
             _shared(self.priority[rows]),
             [None if counter == NO_COUNTER else counter for counter in self.counter[rows].tolist()],
         )
-        return Trace(map(Packet._make, zip(*fields, strict=True)), modes)
+        return map(Packet._make, zip(*fields, strict=True))
 
 
 def _shared(column: Floats) -> list[float | None]:
