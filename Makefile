@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	@"$(BIN)/modegate" demo $(ARGS)
 
 test: lint
-	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git chromium:chromium mbpoll:mbpoll
 	"$(BIN)/pytest" -q -n 2 $(ARGS)
 
 # The checkout is the package, and mypy and import-linter need it under the package's name.
