@@ -37,7 +37,7 @@ class LoRaMode:
     def airtime_s(self, size: int) -> float:
         """The time on air of `size` bytes with an explicit header and a CRC, by Semtech's formula."""
         factor = self.spreading_factor
-        symbol_s = 2**factor / (self.bandwidth_khz * 1000)
+        symbol_s = (1 << factor) / (self.bandwidth_khz * 1000)
         bits = 8 * size + 16 + 20 - 4 * factor + (8 if factor > 6 else 0)
         bits_a_block = 4 * (factor - 2 if symbol_s > 0.016 else factor)
         blocks = max(math.ceil(bits / bits_a_block), 0)

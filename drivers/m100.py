@@ -1,6 +1,7 @@
 """MagicRF M100 UHF readers, sold as the R200 and the JRD-4035 too."""
 
 import asyncio
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,7 +57,7 @@ class M100(TagReader[M100Settings, M100Mode, Frame]):
         self._head = (await self._stop(*m100.TAILS)).head
         hardware, software = [(await self._ask(m100.GET_VERSION, part))[1:] for part in (b"\x00", b"\x01")]
         self.tend_in(self.sleep_after_s)
-        return (hardware + b", " + software).decode("ascii", "replace")
+        return re.sub(rb"[^ -~]", b"", hardware + b", " + software).decode()
 
     async def begin_search(self) -> None:
         await self.end_search()
@@ -69,7 +70,8 @@ class M100(TagReader[M100Settings, M100Mode, Frame]):
         self._round_ended.clear()
         self.write(m100.encode(self._head, m100.POLL, MOST_ROUNDS))
         with suppress(TimeoutError):  # polling has no reply of its own, and an empty round need not be reported
-            await asyncio.wait_for(self._round_ended.wait(), ROUND_S)
+            async with asyncio.timeout(ROUND_S):
+                await self._round_ended.wait()
 
     async def end_search(self) -> None:
         await self._stop(self._head)

@@ -86,8 +86,10 @@ class Rn2483(LoRaRadio[Rn2483Settings, LoRaMode, Frame]):
             if self._receiving and self._pause_is_old():
                 await self._stop()
                 await self._receive()
-            elif self._receiving and await self._ask("radio rx 0") != "busy" and self._receiving:
-                raise RadioError("the module stopped receiving by itself")
+            elif self._receiving and (reply := await self._ask("radio rx 0")) != "busy":
+                if self._receiving or reply != "ok":
+                    raise RadioError("the module stopped receiving by itself")
+                self._receiving = True  # a packet had just ended reception, and this began it again
 
     async def send(self, data: bytes, address: str | None) -> None:
         _, airtime_s = await self.prepare_send(len(data))

@@ -18,7 +18,7 @@ class TagReader(SerialRadio[SerialSettingsT, ModeT, FrameT]):
     #: Neither firmware says when its search ends or that it rebooted, so this much silence starts the search afresh.
     renew_s: ClassVar[float] = 2.0
     #: How long a resting reader stays awake, in case its next turn comes soon.
-    sleep_after_s: ClassVar[float] = 0.0
+    sleep_after_s: ClassVar[float] = 1.0
 
     def __init__(self, settings: SerialSettingsT, modes: Sequence[ModeT], host: Host) -> None:
         super().__init__(settings, modes, host)

@@ -6,6 +6,7 @@ import struct
 import termios
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar, Literal, Protocol
 
 from .errors import LinkError, explain
@@ -22,7 +23,7 @@ class Line(Protocol):
 
 
 class GpioLine:
-    """`line` is an offset on `chip`, such as /dev/gpiochip0, or a name that `gpioinfo` shows."""
+    """`line` is an offset on `chip`, such as gpiochip0, or a name that `gpioinfo` shows."""
 
     def __init__(self, chip: str, line: int | str, *, active_low: bool = False, active: bool = False) -> None:
         try:
@@ -35,7 +36,7 @@ class GpioLine:
         self._values = {True: Value.ACTIVE, False: Value.INACTIVE}
         settings = gpiod.LineSettings(Direction.OUTPUT, active_low=active_low, output_value=self._values[active])
         try:
-            self._request = gpiod.request_lines(chip, {line: settings}, consumer="modegate")
+            self._request = gpiod.request_lines(str(Path("/dev", chip)), {line: settings}, consumer="modegate")
         except (OSError, ValueError) as error:
             raise LinkError(
                 f"{self._name} cannot be claimed ({error}). See with gpioinfo that it exists and is unused, "

@@ -50,7 +50,7 @@ class M100Emulator(SerialEmulator):
             return 1
         if len(buffer) < 7:
             return 0
-        kind, command, size = struct.unpack_from(">BBH", buffer, 1)
+        kind, command, size = buffer[1], buffer[2], int.from_bytes(buffer[3:5], "big")
         if kind or size > 64:
             return 1
         if len(buffer) < size + 7:

@@ -33,7 +33,7 @@ class Rn2483Emulator(LoRaEmulator):
     def reset(self) -> None:
         self._values = {name: default for name, (default, _) in SETTINGS.items()}
         self._signal = {"snr": "-128", "rssi": "-128"}
-        self._paused = self._sending = self._stuck = False
+        self.paused = self._sending = self._stuck = False
         self._apply()
         self._end_reception()
         self.say(self._banner())
@@ -41,7 +41,7 @@ class Rn2483Emulator(LoRaEmulator):
     def hear(self, transmission: Transmission) -> None:
         self._end_reception()
         self._signal = {"snr": f"{transmission.snr_db:.0f}", "rssi": f"{transmission.rssi_dbm:.0f}"}
-        if self._paused:
+        if self.paused:
             damaged = "bad_checksum" in self.active_faults
             self.say("radio_err" if damaged else f"radio_rx  {transmission.data.hex().upper()}")
 
@@ -57,7 +57,7 @@ class Rn2483Emulator(LoRaEmulator):
             case ["sys", "get", "ver"]:
                 return self._banner()
             case ["mac", "pause"]:
-                self._paused = True
+                self.paused = True
                 return "4294967245"
             case ["mac", "save"]:
                 self.flash_writes += 1

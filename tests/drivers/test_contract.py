@@ -21,3 +21,11 @@ class TestM100(DriverContract):
 
 class TestPn532(DriverContract):
     driver = "pn532"
+
+
+class TestXbee(DriverContract):
+    driver = "xbee"
+
+
+class TestBluetooth(DriverContract):
+    driver = "bluetooth"

@@ -1,0 +1,1 @@
+"""TinyLink, an imaginary LoRa receiver with eight channels, and the tank sensor that speaks to it."""
