@@ -107,7 +107,8 @@ class Binary(Layout[BinarySettings]):
             for field, extract in zip(group, extractors, strict=True):
                 if field.name != SKIP:
                     self._steps.append((field.name, index, _chain(extract, _meaning(field))))
-        self._checksum_size, self._checksum = CHECKSUMS[settings.checksum] if settings.checksum else (0, None)
+        self._checksum_size = CHECKSUMS[settings.checksum][0] if settings.checksum else 0
+        self._checksum = CHECKSUMS[settings.checksum][1] if settings.checksum else None
         self._checksum_order: ByteOrder = "little" if settings.checksum == "crc16-modbus" else order
         self._struct = struct.Struct(f"{codes}{self._checksum_size}x")
 

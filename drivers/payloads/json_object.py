@@ -23,7 +23,7 @@ class _Members(list[tuple[str, Any]]):
 
 @dataclass(frozen=True, kw_only=True)
 class JsonSettings:
-    sender: Annotated[str, About("The key that names the sender, if the object has it.")] = "sender"
+    sender: Annotated[str | None, About("The key that names the sender. Every packet must then have it.")] = None
     counter: Annotated[str, About("The key that counts readings, if the object has it.")] = "counter"
 
 
@@ -33,7 +33,7 @@ class JsonObject(PayloadFormat[JsonSettings]):
     def __init__(self, settings: JsonSettings) -> None:
         super().__init__(settings)
         self._parser = json.JSONDecoder(object_pairs_hook=_Members)
-        self._sender, self._counter = _snake_case(settings.sender), _snake_case(settings.counter)
+        self._sender, self._counter = _snake_case(settings.sender or ""), _snake_case(settings.counter)
 
     def decode(self, packet: Packet) -> Decoded:
         if len(packet.data) > _MAX_BYTES:
@@ -47,13 +47,15 @@ class JsonObject(PayloadFormat[JsonSettings]):
         values: dict[str, Value] = {}
         _flatten(document, "", 1, values)
         sender, counter = values.pop(self._sender, None), values.pop(self._counter, None)
-        if sender is not None and not (type(sender) in (int, str) and 0 < len(str(sender)) <= _MAX_NAME):
-            raise MisfitError("the sender is neither a whole number nor a name")
+        if self._sender and not (type(sender) in (int, str) and 0 < len(str(sender)) <= _MAX_NAME):
+            raise MisfitError("the sender is missing, or neither a whole number nor a name")
         if counter is not None and not (type(counter) is int and 0 <= counter < 1 << 63):
             raise MisfitError("the counter is not a whole number")
         return Decoded(values, sender=None if sender is None else self.parse_sender(str(sender)), counter=counter)
 
-    def parse_sender(self, text: str) -> str:
+    def parse_sender(self, text: str) -> str | None:
+        if not self._sender:
+            return None
         number = typed_integer(text)
         return text if number is None else str(number)
 

@@ -10,6 +10,7 @@ from .addresses import hex_digits
 _MAX_CHARACTERS = 4 << 20
 _KEY_DIGITS = 32
 _MISTYPED_KEY = re.compile(r"[0-9A-Za-z]{24}")
+_SPACED_BYTES = re.compile(r"\b[0-9A-Fa-f]{2}(?: [0-9A-Fa-f]{2}\b){3,}")
 
 
 def read_keys(path: Path, address_digits: int, key_names: Sequence[str]) -> dict[str, list[bytes]]:
@@ -18,7 +19,7 @@ def read_keys(path: Path, address_digits: int, key_names: Sequence[str]) -> dict
     keys: dict[str, list[bytes]] = {}
     columns = list(key_names)
     for number, line in enumerate(_lines(path), start=1):
-        words = re.findall(r"[^\s,;=|\"']+", line.partition("#")[0])
+        words = re.findall(r"[^\s,;=|\"']+", _SPACED_BYTES.sub(_joined, line.partition("#")[0]))
         cells = [hex_digits(word) or "" for word in words]
         addresses = [cell for cell in cells if len(cell) == address_digits]
         found = [bytes.fromhex(cell) for cell in cells if len(cell) == _KEY_DIGITS]
@@ -35,6 +36,10 @@ def read_keys(path: Path, address_digits: int, key_names: Sequence[str]) -> dict
     if not keys:
         raise SettingError("keys", f"{path} holds no keys", f"Save it as UTF-8 text, each row {shape}.")
     return keys
+
+
+def _joined(found: re.Match[str]) -> str:
+    return found[0].replace(" ", "")
 
 
 def _lines(path: Path) -> list[str]:

@@ -100,7 +100,7 @@ class Layout(PayloadFormat[SettingsT]):
         self._content = match.content()
         self._units = {field.name: field.unit for field in fields if field.is_value and field.unit}
         # Any phone can send an advertisement of the right length.
-        self.marks_sensor = marked or self._content is not None  # type: ignore[misc]
+        self.marks_sensor = marked or self._content is not None
 
     def _check_content(self, packet: Packet) -> None:
         if self._content is not None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hmac import compare_digest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cryptography.hazmat.primitives.ciphers import Cipher, modes
 from cryptography.hazmat.primitives.ciphers.algorithms import AES
@@ -34,8 +34,6 @@ class LoRaWanSettings:
 
 class LoRaWan(PayloadFormat[LoRaWanSettings]):
     settings_type = LoRaWanSettings
-    #: The format that `settings.payload` names. Whoever loads the configuration sets it.
-    inner: PayloadFormat[Any] | None = None
 
     def __init__(self, settings: LoRaWanSettings) -> None:
         super().__init__(settings)
