@@ -89,12 +89,11 @@ class Bluetooth(Radio[BluetoothSettings, NoSettings]):
         if self._scanning:
             return
         async with self._asking("starting a scan"):
-            for remedy in (lambda: asyncio.sleep(_START_RETRY_S), self._adapter.reset):
-                if await self._try_start():
-                    break
-                await remedy()
-            else:
-                await self._scanner.start()
+            if not await self._try_start():
+                await asyncio.sleep(_START_RETRY_S)  # the kernel may still be ending the last scan
+                if not await self._try_start():
+                    await self._adapter.reset()
+                    await self._scanner.start()
         self._scanning, self._last_sign_of_life = True, time.monotonic()
 
     async def rest(self) -> None:

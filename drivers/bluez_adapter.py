@@ -88,7 +88,7 @@ class Adapter:
 
     async def _watch_bus(self) -> None:
         with suppress(Exception):  # whatever broke the connection
-            await self._bus.wait_for_disconnect()
+            await self._bus.wait_for_disconnect()  # type: ignore[no-untyped-call]
         self._lost(RadioError("the system bus went away"))
 
     def _notice(self, message: Message) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -20,7 +20,7 @@ from ..firmware_bridge.xbee import (
 from .packet import Packet
 from .payloads.addresses import hex_address
 from .payloads.zcl import read_header
-from .radio import RadioError, RefusedError
+from .radio import Host, RadioError, RefusedError
 from .serial_radio import Baud, SerialSettings
 from .settings import About, NoSettings
 from .xbee_api import UnknownCommandError, XbeeApi
@@ -31,6 +31,7 @@ from .zigbee_commissioning import DEVICE_ANNOUNCE, ZDO_PROFILE, Commissioner
 LONGEST_JOIN_S = 254
 #: Three tries, each of which may wait for a sleeping sensor to ask its parent.
 _DELIVERY_S = 35.0
+_MAX_EARLY = 256
 _BYTE_S, _HEADER_BYTES = 32e-6, 50
 _UNKNOWN_ADDRESS = (1 << 64) - 1
 _DIGI_CONTENTS = {SERIAL_CLUSTER: "", IO_CLUSTER: "xbee:io"}
@@ -65,6 +66,7 @@ class Xbee(XbeeApi[XbeeSettings]):
     settings_type = XbeeSettings
     default_payloads = ("zcl", "xbee-io")
     always_on = True
+    rests_powered = True
     switch_s = 0.001
 
     _network: Network
@@ -74,6 +76,11 @@ class Xbee(XbeeApi[XbeeSettings]):
     _commissioner: Commissioner | None = None
     _listening = False
     _joining_until = 0.0
+
+    def __init__(self, settings: XbeeSettings, modes: Sequence[NoSettings], host: Host) -> None:
+        super().__init__(settings, modes, host)
+        # Sensors announce themselves and report the moment a network is back, which is before `start` has ended.
+        self._early: list[tuple[Message, float]] | None = []
 
     @classmethod
     def parse_address(cls, text: str) -> str:
@@ -108,6 +115,9 @@ class Xbee(XbeeApi[XbeeSettings]):
 
     async def listen(self, mode: NoSettings | None) -> None:
         self.mode, self._listening = mode, True
+        early, self._early = self._early, None
+        for message, at in early or ():
+            self.received(message, at)
 
     async def rest(self) -> None:
         """The firmware cannot turn a coordinator's receiver off. Only a power line does; this discards what comes."""
@@ -146,7 +156,9 @@ class Xbee(XbeeApi[XbeeSettings]):
 
     def received(self, frame: Frame, at: float) -> None:
         if isinstance(frame, Message):
-            if self._commissioner is None:
+            if self._early is not None and len(self._early) < _MAX_EARLY:
+                self._early.append((frame, at))
+            elif self._commissioner is None:
                 self.host.dropped("not_listening")
             else:
                 with suppress(RadioError):  # a failed write has told the host already

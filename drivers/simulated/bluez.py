@@ -180,7 +180,7 @@ class BlueZEmulator(Emulator):
         if bus:
             bus.disconnect()
             with suppress(EOFError, OSError):
-                await bus.wait_for_disconnect()
+                await bus.wait_for_disconnect()  # type: ignore[no-untyped-call]
 
     def _announce_adapter(self, was_present: bool) -> None:
         if self._present and not was_present:
