@@ -7,6 +7,7 @@ from .errors import ModelError
 #: The names inside a model's folder. The shipped model's folder is this package.
 INT8_NAME = "policy.tflite"
 WEIGHTS_NAME = "policy.safetensors"
+EXEMPLARS_NAME = "exemplars.safetensors"
 SHIPPED = Path(__file__).parent
 
 MAX_BYTES = 4 << 20

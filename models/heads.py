@@ -11,7 +11,7 @@ Floats = NDArray[np.floating[Any]]
 GAIN = 0
 #: The critic: the reward that the row is expected to earn.
 VALUE = 1
-#: The log-odds that listening for the row will hear something.
+#: For a window, the log-odds that it holds a reading. For other rows, the logarithm of the readings a second.
 FORECAST = 2
 #: The log-odds that the row comes from this column's task and not from an earlier one.
 MATCH = 3

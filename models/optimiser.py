@@ -1,4 +1,4 @@
-"""Adam on one vector of parameters."""
+"""Adam with weight decay, on one vector of parameters."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from .heads import Floats
 
 MOMENTUM = 0.9
 SMOOTHING = 0.999
+DECAY = 0.05
 
 
 class Adam:
@@ -21,4 +22,4 @@ class Adam:
         self._mean += (1 - MOMENTUM) * (gradient - self._mean)
         self._square += (1 - SMOOTHING) * (gradient * gradient - self._square)
         unbiased = rate * (1 - SMOOTHING**self._steps) ** 0.5 / (1 - MOMENTUM**self._steps)
-        self._parameters -= unbiased * self._mean / (np.sqrt(self._square) + 1e-8)
+        self._parameters -= unbiased * self._mean / (np.sqrt(self._square) + 1e-8) + rate * DECAY * self._parameters

@@ -16,6 +16,14 @@ FORMAT = 1
 
 
 def save_weights(network: ProgressiveNetwork, path: Path, layout: int) -> None:
+    replace_file(path, encode_weights(network, layout))
+
+
+def load_weights(path: Path, layout: int) -> ProgressiveNetwork:
+    return decode_weights(read_model_file(path), path, layout)
+
+
+def encode_weights(network: ProgressiveNetwork, layout: int) -> bytes:
     tasks = [column.task for column in network.columns]
     about = {"format": FORMAT, "layout": layout, "inputs": network.active.inputs, "tasks": tasks}
     # A tensor, since safetensors gives a file's metadata only to a reader that maps it into memory.
@@ -25,12 +33,13 @@ def save_weights(network: ProgressiveNetwork, path: Path, layout: int) -> None:
         for index, column in enumerate(network.columns)
         for name, values in (("parameters", column.flat), ("ranges", column.ranges))
     }
-    replace_file(path, safetensors.numpy.save({**tensors, **columns}))
+    return safetensors.numpy.save({**tensors, **columns})
 
 
-def load_weights(path: Path, layout: int) -> ProgressiveNetwork:
+def decode_weights(content: bytes, path: Path, layout: int) -> ProgressiveNetwork:
+    """`path` says in errors where the content came from."""
     try:
-        tensors = safetensors.numpy.load(read_model_file(path))
+        tensors = safetensors.numpy.load(content)
         about = json.loads(tensors["about"].tobytes())
         if about["format"] != FORMAT:
             raise ModelError(f"{path}: has format {about['format']}, but this release reads format {FORMAT}. {RETRAIN}")
