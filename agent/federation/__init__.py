@@ -1,1 +1,1 @@
-"""Both ends of a federated round, free of I/O."""
+"""Both ends of a federated round, free of I/O and of clocks."""

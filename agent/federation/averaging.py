@@ -1,0 +1,55 @@
+"""The mean of a round's updates, which no minority can drag far.
+
+Updates are clipped, not trimmed: the one gateway that holds a new task looks like an outlier, and must not be erased.
+"""
+
+from collections.abc import Mapping, Sequence
+from statistics import median, median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from .differences import expand
+from .model import Column, Vector
+
+#: An update may be this much longer than the round's median one.
+ROUND_RATIO = 1.5
+#: And than the median of recent rounds, which holds when bad gateways happen to be most of one round.
+RECENT_RATIO = 4.0
+RECENT_LENGTHS = 25
+
+
+class Contribution(NamedTuple):
+    #: Still compressed, so that a round of hundreds stays small.
+    difference: bytes
+    length: float
+    samples: int
+
+
+class Average(NamedTuple):
+    difference: Vector
+    clipped: list[str]
+
+
+def length_of(vector: Vector) -> float:
+    wide = vector.astype(np.float64)  # the squares of finite float32 can overflow
+    return float(np.sqrt(wide @ wide))
+
+
+def average(column: Column, updates: Mapping[str, Contribution], recent_lengths: Sequence[float]) -> Average:
+    longest = ROUND_RATIO * median_low(update.length for update in updates.values())
+    # A length of zero says nothing of the scale, and must not stop the fleet for good.
+    for limit in (RECENT_RATIO * median(recent_lengths or [0]), length_of(column.vector)):
+        longest = min(longest, limit or longest)
+    # A gateway's count of its samples is only a claim.
+    most_samples = median_low(update.samples for update in updates.values())
+    shares = {name: min(update.samples, most_samples) for name, update in updates.items()}
+    total_share = sum(shares.values())
+    total, clipped = np.zeros_like(column.vector), []
+    for name, update in sorted(updates.items()):
+        share = shares[name] / total_share
+        if update.length > longest:
+            share *= longest / update.length
+            clipped.append(name)
+        total += np.float32(share) * expand(update.difference, total.size)
+    return Average(total, clipped)

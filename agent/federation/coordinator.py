@@ -1,0 +1,282 @@
+"""The aggregator's end of a round: call for reports, choose, wait for updates, average, rest."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .admission import admit
+from .averaging import RECENT_LENGTHS, Contribution, average
+from .detection import Detector
+from .differences import compress, expand
+from .messages import Assessment, Call, Newer, Order, Report, Update, Wanted, WholeColumn
+from .model import Grow, Model
+from .rules import MAX_GATEWAYS, Rules
+from .selection import MAX_STREAK, choose
+from .signing import Signer
+from .state import Member, Outcome, RoundRecord, State
+from .wire import RefusedError, decode, encode
+
+#: How often in a round one gateway is sent columns, or its order again. Each reconnection needs one of each.
+MAX_FAVOURS = 16
+#: Refusals that say the gateway has answered its order, so that the round need not wait for it.
+_SPOILT = ("wrong_lineage", "oversized", "no_samples", "malformed", "non_finite")
+
+
+class Version(NamedTuple):
+    model: Model
+    reason: str
+
+
+@dataclass
+class Effects:
+    """Store the first three before sending anything, or a restart could sign two models with one version."""
+
+    state_changed: bool = False
+    versions: list[Version] = field(default_factory=list)
+    rounds: list[RoundRecord] = field(default_factory=list)
+    #: For every gateway, and to be retained.
+    call: bytes | None = None
+    letters: list[tuple[str, bytes]] = field(default_factory=list)
+
+
+class Coordinator:
+    """Call `tick` after `receive` and when `due` has come, and then act on `take_effects`."""
+
+    def __init__(
+        self, rules: Rules, signer: Signer, model: Model, state: State, *, grow: Grow | None, seed: int, now: float
+    ) -> None:
+        self.rules = rules
+        self.model = model
+        self.state = state
+        self._signer = signer
+        self._grow = grow
+        self._seed = seed
+        self._effects = Effects()
+        self._difference = b""
+        self._updates: dict[str, Contribution] = {}
+        self._favours = Counter[str]()
+        self._began = now
+        self._awaited: set[str] | None = None
+        self.due = now
+        if state.phase == "reporting":
+            self._await_reports(now)
+        elif state.phase == "training":
+            self._await_updates(now)
+
+    def take_effects(self) -> Effects:
+        effects, self._effects, self._difference = self._effects, Effects(), b""
+        return effects
+
+    def tick(self, now: float) -> None:
+        if self.state.phase == "reporting" and self._has_waited(now):
+            self._choose(now)
+        if self.state.phase == "training" and self._has_waited(now):
+            self._average()
+        if self.state.phase == "resting" and now >= self.due:
+            self._open(now)
+
+    def repeat(self, now: float) -> None:
+        """After a break in the connection: say everything again, and allow the time again."""
+        if self.state.phase == "reporting":
+            self.due = now + self.rules.report_s
+        elif self.state.phase == "training":
+            self._await_updates(now)
+        self._announce()
+
+    def receive(self, name: str, payload: bytes) -> None:
+        try:
+            body, attachment = decode(payload, self._signer.public_key)
+            if isinstance(body, Report):
+                self._take_report(name, body)
+            elif isinstance(body, Update):
+                self._take_update(name, body, attachment)
+            elif isinstance(body, Wanted):
+                self._send_columns(name, body)
+            elif isinstance(body, Newer):
+                self._overtake(attachment)
+            else:
+                raise RefusedError("malformed")
+        except RefusedError as error:
+            self.state.refused[error.reason] += 1
+            self.state.round.refused[error.reason] += 1
+            if member := self.state.members.get(name):
+                member.refused += 1
+                member.last_refusal = error.reason
+
+    def impose(self, model: Model, reason: str, *, pinned: bool = False, forced: bool = True) -> None:
+        """Put other columns in place of the fleet's, under a new version."""
+        self._abandon()
+        self._adopt(replace(model, version=self.model.version + 1), reason)
+        self.state.pinned, self.state.detector = pinned, Detector()
+        self.state.forced_version = self.model.version if forced else 0
+        self._announce()
+
+    def unpin(self) -> None:
+        self.state.pinned = False
+        self._effects.state_changed = True
+
+    def _has_waited(self, now: float) -> bool:
+        return now >= self.due or self._awaited == set()
+
+    def _open(self, now: float) -> None:
+        self.state.round = RoundRecord(self.state.round.number + 1)
+        self.state.phase, self._began = "reporting", now
+        self._favours.clear()
+        self._effects.state_changed = True
+        self._await_reports(now)
+        self._announce()
+
+    def _await_reports(self, now: float) -> None:
+        """Wait for those of the last round, or the whole time if they are too few to go on with."""
+        number = self.state.round.number
+        present = {name for name, member in self.state.members.items() if member.last_round == number - 1}
+        self._awaited = present if len(present) >= self.rules.quorum else None
+        self.due = now + self.rules.report_s
+
+    def _take_report(self, name: str, report: Report) -> None:
+        state = self.state
+        if report.round != state.round.number:
+            raise RefusedError("stale_report")
+        member = self._member(name)
+        member.last_round, member.release, member.layout = report.round, report.release, report.layout
+        if state.phase == "training" and self._awaited and name in self._awaited:  # it may have missed its order
+            self._allow_favour(name)
+            self._send_order(name)
+        if state.phase != "reporting":
+            return
+        member.entropy = member.cross_entropy = None
+        member.samples = 0
+        if report.samples and (report.version, report.layout) == (self.model.version, self.model.layout):
+            assessment = state.round.reports[name] = Assessment(report.entropy, report.cross_entropy, report.samples)
+            member.entropy, member.cross_entropy, member.samples = assessment
+        if self._awaited:
+            self._awaited.discard(name)
+
+    def _member(self, name: str) -> Member:
+        members = self.state.members
+        if name not in members and len(members) >= MAX_GATEWAYS:
+            longest_away = min(members, key=lambda other: members[other].last_round)
+            if members[longest_away].last_round >= self.state.round.number - 1:
+                raise RefusedError("fleet_full")
+            del members[longest_away]
+            self.state.detector.usual.pop(longest_away, None)
+        return members.setdefault(name, Member())
+
+    def _choose(self, now: float) -> None:
+        state, record = self.state, self.state.round
+        if state.pinned or len(record.reports) < self.rules.quorum:
+            self._end("pinned" if state.pinned else "no_quorum")
+            return
+        rng = np.random.default_rng([self._seed, record.number])
+        if state.detector.sees_new_task(self.rules, record.reports):
+            record.grew, state.task_round = True, 0
+            self._add_column(rng)
+        if not self.model.trainable:
+            self._end("watched")
+            return
+        tired = {name for name, member in state.members.items() if member.streak >= MAX_STREAK}
+        record.chosen = choose(self.rules, record.reports, state.task_round, tired, rng)
+        chosen = set(record.chosen)
+        for name, member in state.members.items():
+            member.streak = member.streak + 1 if name in chosen else 0
+        state.phase = "training"
+        state.task_round += 1
+        self._effects.state_changed = True
+        self._await_updates(now)
+
+    def _add_column(self, rng: np.random.Generator) -> None:
+        model = self.model
+        self.state.recent_lengths = []
+        if self._grow and len(model.columns) < self.rules.max_columns:
+            self._adopt(Model(model.layout, (*model.columns, self._grow(model, rng)), model.version + 1), "new task")
+            self._announce()
+
+    def _await_updates(self, now: float) -> None:
+        self._awaited = set(self.state.round.chosen) - set(self._updates)
+        self.due = now + self.rules.deadline_s
+        for name in sorted(self._awaited):
+            self._send_order(name)
+
+    def _take_update(self, name: str, update: Update, content: bytes) -> None:
+        answered = self.state.phase == "training" and update.round == self.state.round.number
+        try:
+            self._updates[name] = admit(self.state, self.model, self._updates, name, update, content)
+        except RefusedError as error:
+            answered &= error.reason in _SPOILT
+            raise
+        finally:
+            if answered and self._awaited:
+                self._awaited.discard(name)
+
+    def _average(self) -> None:
+        state, updates = self.state, self._updates
+        if len(updates) < self.rules.quorum:
+            self._end("no_quorum")
+            return
+        mean, state.round.clipped = average(self.model.active, updates, state.recent_lengths)
+        state.round.accepted = sorted(updates)
+        state.recent_lengths += [updates[name].length for name in state.round.accepted]
+        del state.recent_lengths[: -max(RECENT_LENGTHS, 3 * len(updates))]
+        for name in updates:
+            state.members[name].accepted += 1
+        # The model moves by what gateways will read, so that all hold the same bits.
+        difference = compress(mean)
+        self._adopt(self.model.moved(expand(difference, mean.size)), f"round {state.round.number}", difference)
+        self._end("averaged")
+
+    def _abandon(self) -> None:
+        if self.state.phase != "resting":
+            self._end("abandoned")
+
+    def _end(self, outcome: Outcome) -> None:
+        state = self.state
+        state.round.outcome, state.round.version = outcome, self.model.version
+        state.phase, state.last_accepted = "resting", state.round.accepted
+        self._updates, self._awaited = {}, None
+        self.due = self._began + self.rules.every_s
+        self._effects.rounds.append(replace(state.round, refused=state.round.refused.copy()))
+        self._effects.state_changed = True
+        self._announce()
+
+    def _adopt(self, model: Model, reason: str, difference: bytes = b"") -> None:
+        self.model, self._difference = model, difference
+        self._effects.versions.append(Version(model, reason))
+        self._effects.state_changed = True
+
+    def _call(self) -> Call:
+        state, model = self.state, self.model
+        asking, forced = state.phase != "resting", state.forced_version == model.version
+        return Call(state.round.number, asking, model.version, model.layout, model.digests, model.trainable, forced)
+
+    def _announce(self) -> None:
+        self._effects.call = encode(self._call(), self._difference, self._signer)
+
+    def _send_order(self, name: str) -> None:
+        order = Order(name, self.state.round.number, self.model.version, self.rules.steps)
+        self._effects.letters.append((name, encode(order, signer=self._signer)))
+
+    def _send_columns(self, name: str, wanted: Wanted) -> None:
+        self._allow_favour(name)
+        for column in self.model.columns:
+            if column.digest in wanted.digests:
+                self._effects.letters.append((name, encode(WholeColumn(column.task), column.to_bytes())))
+
+    def _allow_favour(self, name: str) -> None:
+        if self._favours[name] >= MAX_FAVOURS or (name not in self._favours and len(self._favours) >= MAX_GATEWAYS):
+            raise RefusedError("too_often")
+        self._favours[name] += 1
+
+    def _overtake(self, proof: bytes) -> None:
+        """Count on from a call that we signed and forgot, since gateways accept nothing older."""
+        call, _ = decode(proof, self._signer.public_key)
+        if not isinstance(call, Call):
+            raise RefusedError("malformed")
+        if not self._call().follows(call):
+            self._abandon()
+            self.state.round = RoundRecord(max(self.state.round.number, call.round), "abandoned")
+            self._adopt(replace(self.model, version=call.version + 1), "renumbered after lost state")
+            if self.state.pinned:
+                self.state.forced_version = self.model.version
+            self._announce()

@@ -1,0 +1,99 @@
+"""What the two ends of a round say. Times are never sent: a gateway may have no clock."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .model import Weights
+
+
+class Assessment(NamedTuple):
+    """How a model does on a gateway's own data."""
+
+    entropy: float
+    cross_entropy: float
+    samples: int
+
+
+class Trained(NamedTuple):
+    #: The whole active column.
+    weights: Weights
+    samples: int
+
+
+@dataclass(frozen=True)
+class Call:
+    """Signed, to every gateway. It names the columns by hash, so whatever carries them needs no signature.
+
+    Attached to a new version is the active column's difference from the one before, if it has one.
+    """
+
+    round: int
+    #: Whether the round is open.
+    asking: bool
+    version: int
+    layout: int
+    digests: tuple[str, ...]
+    trainable: bool
+    #: The operator chose this model, by a pin or a rollback.
+    forced: bool
+
+    def follows(self, other: "Call") -> bool:
+        """Whether this may replace `other`. Each call follows itself."""
+        if self.version == other.version:
+            return self.digests == other.digests and self.round >= other.round
+        return self.version > other.version
+
+
+@dataclass(frozen=True)
+class Order:
+    """Signed, to one chosen gateway."""
+
+    gateway: str
+    round: int
+    version: int
+    steps: int
+
+
+@dataclass(frozen=True)
+class WholeColumn:
+    """To a gateway that asked, with the weights attached."""
+
+    task: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """With no samples, it says only that the gateway need not be waited for."""
+
+    round: int
+    version: int
+    release: str
+    layout: int
+    entropy: float
+    cross_entropy: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class Update:
+    """Attached is the difference that training made to the active column."""
+
+    round: int
+    version: int
+    lineage: str
+    samples: int
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a gateway lacks."""
+
+    digests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Newer:
+    """Attached is a signed call that the aggregator has forgotten, as it does when restored from a backup."""
+
+
+Body = Call | Order | WholeColumn | Report | Update | Wanted | Newer
