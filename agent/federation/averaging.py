@@ -3,6 +3,7 @@
 Updates are clipped, not trimmed: the one gateway that holds a new task looks like an outlier, and must not be erased.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from statistics import median, median_low
 from typing import NamedTuple
@@ -36,13 +37,15 @@ def length_of(vector: Vector) -> float:
     return float(np.sqrt(wide @ wide))
 
 
-def average(column: Column, updates: Mapping[str, Contribution], recent_lengths: Sequence[float]) -> Average:
-    longest = ROUND_RATIO * median_low(update.length for update in updates.values())
-    # A length of zero says nothing of the scale, and must not stop the fleet for good.
-    for limit in (RECENT_RATIO * median(recent_lengths or [0]), length_of(column.vector)):
-        longest = min(longest, limit or longest)
-    # A gateway's count of its samples is only a claim.
-    most_samples = median_low(update.samples for update in updates.values())
+def average(column: Column, updates: Mapping[str, Contribution], recent: Sequence[float], clip: bool) -> Average:
+    """`recent` are the lengths of earlier rounds' updates."""
+    longest = most_samples = math.inf
+    if clip:
+        longest = ROUND_RATIO * median_low(update.length for update in updates.values())
+        # A length of zero says nothing of the scale, and must not stop the fleet for good.
+        for limit in (RECENT_RATIO * median(recent or [0]), length_of(column.vector)):
+            longest = min(longest, limit or longest)
+        most_samples = median_low(update.samples for update in updates.values())  # a count is only a claim
     shares = {name: min(update.samples, most_samples) for name, update in updates.items()}
     total_share = sum(shares.values())
     total, clipped = np.zeros_like(column.vector), []

@@ -45,7 +45,16 @@ class Coordinator:
     """Call `tick` after `receive` and when `due` has come, and then act on `take_effects`."""
 
     def __init__(
-        self, rules: Rules, signer: Signer, model: Model, state: State, *, grow: Grow | None, seed: int, now: float
+        self,
+        rules: Rules,
+        signer: Signer,
+        model: Model,
+        state: State,
+        *,
+        grow: Grow | None,
+        seed: int,
+        now: float,
+        clip: bool = True,
     ) -> None:
         self.rules = rules
         self.model = model
@@ -53,6 +62,7 @@ class Coordinator:
         self._signer = signer
         self._grow = grow
         self._seed = seed
+        self._clip = clip
         self._effects = Effects()
         self._difference = b""
         self._updates: dict[str, Contribution] = {}
@@ -146,11 +156,9 @@ class Coordinator:
             self._send_order(name)
         if state.phase != "reporting":
             return
-        member.entropy = member.cross_entropy = None
-        member.samples = 0
         if report.samples and (report.version, report.layout) == (self.model.version, self.model.layout):
-            assessment = state.round.reports[name] = Assessment(report.entropy, report.cross_entropy, report.samples)
-            member.entropy, member.cross_entropy, member.samples = assessment
+            scores = report.entropy, report.cross_entropy, report.surprise
+            state.round.reports[name] = Assessment(*scores, report.samples)
         if self._awaited:
             self._awaited.discard(name)
 
@@ -189,8 +197,8 @@ class Coordinator:
     def _add_column(self, rng: np.random.Generator) -> None:
         model = self.model
         self.state.recent_lengths = []
-        if self._grow and len(model.columns) < self.rules.max_columns:
-            self._adopt(Model(model.layout, (*model.columns, self._grow(model, rng)), model.version + 1), "new task")
+        if self._grow:
+            self._adopt(Model(model.layout, self._grow(model, rng), model.version + 1), "new task")
             self._announce()
 
     def _await_updates(self, now: float) -> None:
@@ -215,7 +223,7 @@ class Coordinator:
         if len(updates) < self.rules.quorum:
             self._end("no_quorum")
             return
-        mean, state.round.clipped = average(self.model.active, updates, state.recent_lengths)
+        mean, state.round.clipped = average(self.model.active, updates, state.recent_lengths, self._clip)
         state.round.accepted = sorted(updates)
         state.recent_lengths += [updates[name].length for name in state.round.accepted]
         del state.recent_lengths[: -max(RECENT_LENGTHS, 3 * len(updates))]

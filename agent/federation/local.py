@@ -34,11 +34,19 @@ def work(participant: Participant, learner: Learner) -> list[bytes]:
 
 class LocalFleet:
     def __init__(
-        self, rules: Rules, model: Model, learners: Mapping[str, Learner], *, grow: Grow | None = None, seed: int = 0
+        self,
+        rules: Rules,
+        model: Model,
+        learners: Mapping[str, Learner],
+        *,
+        grow: Grow | None = None,
+        seed: int = 0,
+        clip: bool = True,
     ) -> None:
+        """Without `clip` this is plain FedAvg, for comparison."""
         signer = Signer(np.random.default_rng(seed).bytes(KEY_BYTES))
         self.learners = learners
-        self.coordinator = Coordinator(rules, signer, model, State(), grow=grow, seed=seed, now=0.0)
+        self.coordinator = Coordinator(rules, signer, model, State(), grow=grow, seed=seed, now=0.0, clip=clip)
         self.participants = {
             name: Participant(name, model.layout, signer.public_key, model.columns) for name in learners
         }

@@ -7,10 +7,11 @@ from .model import Weights
 
 
 class Assessment(NamedTuple):
-    """How a model does on a gateway's own data."""
+    """How a model does on a gateway's own data. `surprise` is how far outcomes were from what it expected."""
 
     entropy: float
     cross_entropy: float
+    surprise: float
     samples: int
 
 
@@ -71,6 +72,7 @@ class Report:
     layout: int
     entropy: float
     cross_entropy: float
+    surprise: float
     samples: int
 
 

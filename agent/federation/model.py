@@ -95,5 +95,5 @@ class Model:
         return replace(self, columns=(*self.columns[:-1], self.active.moved(difference)), version=self.version + 1)
 
 
-#: Makes the column for a new task.
-Grow = Callable[[Model, np.random.Generator], Column]
+#: Gives all the columns of a model that has a new one for a new task.
+Grow = Callable[[Model, np.random.Generator], tuple[Column, ...]]

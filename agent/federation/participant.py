@@ -64,8 +64,8 @@ class Participant:
             self.refused[error.reason] += 1
 
     def report(self, call: Call, assessment: Assessment | None) -> None:
-        entropy, cross_entropy, samples = assessment or (0, 0, 0)
-        scores = float(entropy), float(cross_entropy), int(samples)
+        entropy, cross_entropy, surprise, samples = assessment or (0, 0, 0, 0)
+        scores = float(entropy), float(cross_entropy), float(surprise), int(samples)
         self._report = call.round, encode(Report(call.round, call.version, __version__, self.layout, *scores))
         self.outgoing.append(self._report[1])
 

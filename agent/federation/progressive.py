@@ -28,5 +28,5 @@ def to_network(model: Model) -> ProgressiveNetwork:
     )
 
 
-def grow(model: Model, rng: np.random.Generator) -> Column:
-    return to_column(to_network(model).grown(f"fleet-{len(model.columns)}", rng).active)
+def grow(model: Model, rng: np.random.Generator) -> tuple[Column, ...]:
+    return tuple(map(to_column, to_network(model).grown(f"fleet-{model.version + 1}", rng).columns))

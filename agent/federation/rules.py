@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from ...drivers.settings import About, SettingError
 
 MAX_GATEWAYS = 5000
-MAX_COLUMNS = 16
 MAX_STEPS = 10_000
 _DAY_S = 86_400
 
@@ -25,7 +24,6 @@ class Rules:
     entropy_rise: Annotated[float, About("A gateway is surprised when its entropy rises this much.", 0)] = 0.3
     cross_entropy_rise: Annotated[float, About("Or when its cross-entropy rises this much.", 0)] = 0.3
     witnesses: Annotated[int, About("How many surprised gateways make a new task.", 1, MAX_GATEWAYS)] = 2
-    max_columns: Annotated[int, About("Past this, a new task trains the newest column.", 1, MAX_COLUMNS)] = 8
 
     def __post_init__(self) -> None:
         if self.quorum > self.gateways_per_round:

@@ -18,9 +18,6 @@ class Member:
     last_round: int = 0
     release: str = ""
     layout: int = 0
-    entropy: float | None = None
-    cross_entropy: float | None = None
-    samples: int = 0
     #: Rounds in a row for which it was chosen.
     streak: int = 0
     accepted: int = 0

@@ -17,7 +17,7 @@ def flat_model(size=SIZE):
 
 
 def grow(model, _rng):
-    return column(task=f"task-{len(model.columns)}")
+    return (*model.columns, column(task=f"task-{len(model.columns)}"))
 
 
 class Puller:
@@ -31,7 +31,7 @@ class Puller:
         self.orders = []
 
     def assess(self, _model):
-        return Assessment(self.entropy, self.entropy, self.samples)
+        return Assessment(self.entropy, self.entropy, self.entropy, self.samples)
 
     def train(self, model, order):
         self.orders.append(order)
