@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Generic
 
-from ..firmware_bridge.xbee import AtReply, CommandModeCodec, Frame, Ok, XbeeCodec, at_command, framed
+from ..firmware_bridge.xbee import Answer, AtReply, CommandModeCodec, Frame, XbeeCodec, at_command, framed
 from .radio import Host, RadioError
 from .serial_radio import NoAnswerError, SerialRadio, SerialSettingsT, only
 from .settings import NoSettings
@@ -34,9 +34,10 @@ class XbeeApi(SerialRadio[SerialSettingsT, NoSettings, Frame], Generic[SerialSet
         try:
             await self._ask_api_mode(attempts=8)
         except NoAnswerError:
-            await self._leave_transparent_mode()
+            changed = await self._leave_transparent_mode()
             await self._ask_api_mode(attempts=3)
-            await self.save_settings()
+            if changed:
+                await self.save_settings()
 
     def frame(self, body: bytes) -> bytes:
         return framed(body, escaped=self._escaped)
@@ -82,10 +83,18 @@ class XbeeApi(SerialRadio[SerialSettingsT, NoSettings, Frame], Generic[SerialSet
         if isinstance(self.codec, XbeeCodec):
             self.codec.escaped = self._escaped
 
-    async def _leave_transparent_mode(self) -> None:
+    async def _leave_transparent_mode(self) -> bool:
+        """False if the module was in API mode after all, and only slow to boot."""
         self.codec = CommandModeCodec()
         await asyncio.sleep(self.guard_s)
-        await self.request(b"+++", only(Ok), timeout_s=self.guard_s + 0.5, attempts=1)
-        for line in (b"ATAP2\r", b"ATCN\r"):
-            await self.request(line, only(Ok), attempts=1)
+        await self.request(b"+++", _ok, timeout_s=self.guard_s + 0.5, attempts=1)
+        changed = (await self.request(b"ATAP\r", only(Answer), attempts=1)).text not in ("1", "2")
+        if changed:
+            await self.request(b"ATAP2\r", _ok, attempts=1)
+        await self.request(b"ATCN\r", _ok, attempts=1)
         self.codec = self.new_codec()
+        return changed
+
+
+def _ok(frame: Frame) -> bool | None:
+    return frame == Answer("OK") or None

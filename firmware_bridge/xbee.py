@@ -10,6 +10,7 @@ _START = 0x7E
 _LONGEST_BODY = 400
 _NEEDS_ESCAPE = re.compile(rb"[\x7e\x7d\x11\x13]")
 _ESCAPE = re.compile(rb"\x7d(.?)", re.DOTALL)
+_ANSWER = re.compile(rb"(OK|[0-9])\r")
 _EXPLICIT = struct.Struct(">QHBBHHB")
 _PLAIN = struct.Struct(">QHB")
 
@@ -51,11 +52,13 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True)
-class Ok:
-    """Command mode's answer."""
+class Answer:
+    """What command mode says: `OK`, or the last digit of a number."""
+
+    text: str
 
 
-Frame = AtReply | ModemStatus | Delivery | Message | Ok
+Frame = AtReply | ModemStatus | Delivery | Message | Answer
 
 
 def at_command(frame_id: int, command: str, value: bytes = b"", *, queued: bool = False) -> bytes:
@@ -112,13 +115,13 @@ class XbeeCodec(Codec[Frame]):
 
 
 class CommandModeCodec(Codec[Frame]):
-    """A module in transparent mode prints whatever it receives, so everything but `OK` is passed over."""
+    """A module in transparent mode prints whatever it receives, so everything but an answer is passed over."""
 
     longest_frame = 3
 
     def cut(self, buffer: bytearray) -> tuple[int, Frame | None]:
-        found = buffer.find(b"OK\r")
-        return (max(len(buffer) - 2, 0), None) if found < 0 else (found + 3, Ok())
+        found = _ANSWER.search(buffer)
+        return (found.end(), Answer(found[1].decode())) if found else (max(len(buffer) - 2, 0), None)
 
 
 def _unescape(found: re.Match[bytes]) -> bytes:

@@ -100,13 +100,11 @@ class XbeeEmulator(SerialEmulator):
     def consume(self, buffer: bytearray) -> int:
         if self._in_command_mode:
             return self._consume_line(buffer)
-        if self.stack.applied["AP"]:
-            return self._consume_frame(buffer)
         now = time.monotonic()
         if buffer == b"+++" and now - self._last_input >= self.guard_s:
             self.later(self.guard_s, partial(self._enter_command_mode, now))
         self._last_input = now
-        return len(buffer)
+        return self._consume_frame(buffer) if self.stack.applied["AP"] else len(buffer)
 
     def _enter_command_mode(self, asked_at: float) -> None:
         if self._last_input == asked_at:
@@ -132,7 +130,7 @@ class XbeeEmulator(SerialEmulator):
 
     def _consume_frame(self, buffer: bytearray) -> int:
         if buffer[0] != 0x7E:
-            return 1
+            return len(buffer.partition(b"~")[0])
         escaping, flip, frame = self.stack.applied["AP"] == 2, 0, bytearray()
         for position, byte in enumerate(buffer[1:], start=1):
             if escaping and byte == 0x7E:

@@ -81,6 +81,15 @@ async def test_a_power_cut_costs_neither_the_network_nor_flash(bench):
     assert (bench.emulator.stack.pan, bench.emulator.flash_writes) == (network, 0)
 
 
+async def test_a_slow_boot_is_not_taken_for_transparent_mode(tmp_path):
+    async with module(tmp_path, {"AP": 1}) as bench:
+        bench.emulator.boot_s, bench.emulator.guard_s = 2.4, 0.3
+        await bench.emulator.inject("reboot")
+        await listening(bench)
+        await bench.hear()
+        assert (bench.emulator.stack.applied["AP"], bench.emulator.flash_writes) == (1, 0)
+
+
 async def test_a_reboot_is_reported(bench):
     await bench.emulator.inject("reboot")
     await bench.host.until(lambda: bench.host.failures)

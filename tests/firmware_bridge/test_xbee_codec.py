@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from modegate.firmware_bridge.codec import Dropped
 from modegate.firmware_bridge.xbee import (
+    Answer,
     AtReply,
     CommandModeCodec,
     Delivery,
     Message,
     ModemStatus,
-    Ok,
     XbeeCodec,
     at_command,
     framed,
@@ -115,4 +115,4 @@ def test_no_input_raises_or_grows_the_buffer(runs, escaped):
 
 def test_command_modes_answer_is_found_among_received_data():
     codec = CommandModeCodec()
-    assert [frame for byte in b"21.5,O\rOK\r7" for frame in codec.feed(bytes([byte]))] == [Ok()]
+    assert [frame for byte in b"21.5,O\rOK\r2\r7" for frame in codec.feed(bytes([byte]))] == [Answer("OK"), Answer("2")]

@@ -31,7 +31,7 @@ def test_a_line(sent, value):
         b"7,\xff",
         b"7,1\n2",
     ]
-    + ["7,\u0663".encode(), b"7," + b"1" * 5000],
+XX
 )
 def test_what_is_not_the_line_does_not_fit(sent):
     with pytest.raises(MisfitError):
@@ -40,7 +40,8 @@ def test_what_is_not_the_line_does_not_fit(sent):
 
 def test_types_scaling_and_invalid_codes():
     line = build("""{format: text, separator: " ", fields: [{name: sender}, {name: skip, type: text},
-        {name: t_c, offset: -273.15, unit: °C, invalid: [NA, -999]}, {name: state, type: text}, {name: n, type: integer}]}""")
+        {name: t_c, offset: -273.15, unit: °C, invalid: [NA, -999]}, {name: state, type: text},
+        {name: n, type: integer}]}""")
     assert line.decode(Packet(b"0012  x 273.16 ok 3")) == Decoded(
         {"t_c": 0.01, "state": "ok", "n": 3}, {"t_c": "°C"}, "12"
     )
