@@ -34,7 +34,7 @@ _DELIVERY_S = 35.0
 _MAX_EARLY = 256
 _BYTE_S, _HEADER_BYTES = 32e-6, 50
 _UNKNOWN_ADDRESS = (1 << 64) - 1
-_DIGI_CONTENTS = {SERIAL_CLUSTER: "", IO_CLUSTER: "xbee:io"}
+_DIGI_CONTENTS = {SERIAL_CLUSTER: "", IO_CLUSTER: "xbee:io", None: "xbee:unlabelled"}
 #: Firmware update queries and poll control; then reads, and responses to writes, configuration and commands.
 _HOUSEKEEPING_CLUSTERS, _HOUSEKEEPING_COMMANDS = (0x0019, 0x0020), (0x00, 0x04, 0x07, 0x0B)
 _FATAL_STATUSES = {

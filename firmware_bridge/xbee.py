@@ -46,7 +46,8 @@ class Message:
     short_address: int
     endpoint: int
     local_endpoint: int
-    cluster: int
+    #: `None` if the module did not say (AO=0): the bytes may be serial data or a ZCL frame.
+    cluster: int | None
     profile: int
     data: bytes
 
@@ -134,7 +135,7 @@ def _parse(kind: int, body: bytes) -> Frame | Dropped:
         return Message(address, short, endpoint, local_endpoint, cluster, profile, body[_EXPLICIT.size :])
     if kind in (0x90, 0x92) and len(body) >= _PLAIN.size:
         address, short, _ = _PLAIN.unpack_from(body)
-        cluster = SERIAL_CLUSTER if kind == 0x90 else IO_CLUSTER
+        cluster = None if kind == 0x90 else IO_CLUSTER
         return Message(address, short, _DIGI_ENDPOINT, _DIGI_ENDPOINT, cluster, DIGI_PROFILE, body[_PLAIN.size :])
     if kind == 0x88 and len(body) >= 4:
         return AtReply(body[0], body[1:3].decode("latin-1"), body[3], body[4:])

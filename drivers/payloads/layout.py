@@ -107,4 +107,4 @@ class Layout(PayloadFormat[SettingsT]):
             if packet.content != self._content:
                 raise MisfitError(f"not {self._content} data")
         elif packet.content.startswith(("zcl:", "xbee:")):
-            raise MisfitError("a ZigBee report, not serial data")
+            raise MisfitError("not known to be serial data")

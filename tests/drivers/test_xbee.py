@@ -2,10 +2,12 @@ import asyncio
 
 import pytest
 
+from modegate.drivers.payloads.format import MisfitError
 from modegate.drivers.radio import RadioError, RefusedError
 from modegate.drivers.simulated.air import Transmission
 from modegate.drivers.simulated.xbee import ZIGBEE
 from modegate.drivers.xbee import Xbee
+from support.payloads import build
 from support.waiting import eventually
 from support.zigbee import listening, module
 
@@ -69,6 +71,13 @@ async def test_what_the_module_acknowledged_while_it_was_being_opened_is_not_los
         await bench.radio.probe()
         await bench.listen()
         assert [packet.data for packet in bench.host.packets] == [sent.data]
+
+
+async def test_a_report_that_the_module_does_not_label_cannot_pass_for_serial_data(bench):
+    bench.emulator.stack.applied["AO"] = 0
+    packet = await bench.hear()
+    with pytest.raises(MisfitError, match="serial data"):
+        build("{format: binary, byte_order: big, fields: [{name: ch4_percent, type: u64}]}").decode(packet)
 
 
 async def test_a_power_cut_costs_neither_the_network_nor_flash(bench):

@@ -21,7 +21,7 @@ from modegate.firmware_bridge.xbee import (
 
 NODE = 0x0013A20040522BAA
 SOURCE = "00 13 A2 00 40 52 2B AA 7D 84"
-RX_DATA = Message(NODE, 0x7D84, 0xE8, 0xE8, 0x0011, 0xC105, b"RxData")
+RX_DATA = Message(NODE, 0x7D84, 0xE8, 0xE8, None, 0xC105, b"RxData")
 AWKWARD = st.lists(st.sampled_from(b"\x7e\x7d\x11\x13\x00\x01\x5e\x91") | st.integers(0, 255), max_size=130).map(bytes)
 
 

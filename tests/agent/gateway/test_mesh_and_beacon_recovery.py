@@ -22,8 +22,8 @@ async def delivers(bench, gateway):
     emulator, before = bench.emulators["it"], len(gateway.heard)
 
     def arrived():
-        bench.air.transmit(emulator.example({}, before))
-        return gateway.heard[before:]
+        bench.air.transmit(emulator.example({}, len(gateway.heard)))
+        return [heard for heard in gateway.heard[before:] if heard.found.decoded]
 
     assert "temperature_c" in (await eventually(arrived))[0].found.decoded.values
 

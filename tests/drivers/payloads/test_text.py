@@ -30,8 +30,9 @@ def test_a_line(sent, value):
         b"-7,1",
         b"7,\xff",
         b"7,1\n2",
-    ]
-XX
+        "7,\u0663".encode(),
+        pytest.param(b"7," + b"1" * 5000, id="long"),
+    ],
 )
 def test_what_is_not_the_line_does_not_fit(sent):
     with pytest.raises(MisfitError):
