@@ -82,14 +82,18 @@ class Rn2483(LoRaRadio[Rn2483Settings, LoRaMode, Frame]):
             await self._stop()
 
     async def probe(self) -> None:
+        def still_works(frame: Frame) -> bool | None:
+            if frame == Reply("ok") and not self._receiving:
+                self._receiving = True  # a packet had just ended reception, and this began it again
+                return True
+            return frame == Reply("busy") if isinstance(frame, Reply) else None
+
         async with self._turn:
             if self._receiving and self._pause_is_old():
                 await self._stop()
                 await self._receive()
-            elif self._receiving and (reply := await self._ask("radio rx 0")) != "busy":
-                if self._receiving or reply != "ok":
-                    raise RadioError("the module stopped receiving by itself")
-                self._receiving = True  # a packet had just ended reception, and this began it again
+            elif self._receiving and not await self.request(b"radio rx 0\r\n", still_works, timeout_s=1, attempts=1):
+                raise RadioError("the module stopped receiving by itself")
 
     async def send(self, data: bytes, address: str | None) -> None:
         _, airtime_s = await self.prepare_send(len(data))

@@ -1,5 +1,6 @@
 import asyncio
-import os
+import errno
+from unittest.mock import patch
 
 import pytest
 import serial
@@ -21,11 +22,10 @@ async def test_a_port_in_use(start_bench):
         await bench.open()
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may open anything")
 async def test_a_forbidden_port(start_bench):
     bench = await start_bench("rak3172")
-    bench.emulator.path.chmod(0)
-    with pytest.raises(RadioError, match="dialout"):
+    denied = patch("os.open", side_effect=PermissionError(errno.EACCES, "denied"))  # root could open any real one
+    with denied, pytest.raises(RadioError, match="dialout"):
         await bench.open()
 
 
