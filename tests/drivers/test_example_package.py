@@ -19,7 +19,7 @@ SOURCE = Path(__file__).parents[2] / "docs" / "example-driver"
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("example")
     shutil.copytree(SOURCE, folder / "source")  # building leaves files beside the source
-    options = ["--quiet", "--no-deps", "--target", folder / "site"]
+    options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", folder / "site"]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, folder / "source"], check=True)
     shutil.rmtree(folder / "source" / "modegate_tinylink")
     return folder
