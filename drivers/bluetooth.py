@@ -123,7 +123,8 @@ class Bluetooth(Radio[BluetoothSettings, NoSettings]):
                 self._adapter.close()
         if scanning:
             with suppress(Exception):
-                await asyncio.wait_for(self._scanner.stop(), _CLOSE_S)
+                async with asyncio.timeout(_CLOSE_S):
+                    await self._scanner.stop()
 
     async def _try_start(self) -> bool:
         try:
