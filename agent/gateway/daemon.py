@@ -57,8 +57,8 @@ class Gateway:
         self.started = asyncio.Event()
         self._began = time.monotonic()
         token, drops = secrets.token_hex(4), Counter[str]()
-        self._intake = Intake(config, token, drops)
         outbox = Outbox(config.name, Store(config.settings.state_dir, config.storage), drops)
+        self._intake = Intake(config, token, outbox.clock, drops)
         outbox.on_change = self._health_changed
         director = Director(config, new_scheduler(config, None), self._take, self._health_changed)
         self.context = Context(config, token, director, outbox, drops, self.status)
@@ -109,7 +109,8 @@ class Gateway:
             "online": True,
             "gateway": context.config.name,
             "token": context.token,
-            "time": iso_time(int(time.time() * 1000)),
+            "time": iso_time(context.outbox.clock.time_ms(time.monotonic())),
+            "time_uncertain": context.outbox.clock.uncertain,
             "uptime_s": round(time.monotonic() - self._began),
             "version": __version__,
             "config_sha256": context.config.sha256,

@@ -1,6 +1,5 @@
 """Turns packets into readings: decodes them, drops repeats and passers-by, and gives each reading its id."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from .decoder import Decoder, Interpretation
 from .radio_config import ModeConfig, RadioConfig
 from .reading import Reading, iso_time, to_json
 from .repeats import RepeatFilter
+from .wall_clock import WallClock
 
 
 @dataclass(slots=True)
@@ -30,10 +30,11 @@ class Heard:
 
 
 class Intake:
-    def __init__(self, config: Config, token: str, drops: Counter[str]) -> None:
+    def __init__(self, config: Config, token: str, clock: WallClock, drops: Counter[str]) -> None:
         self.readings = 0
         self.repeats = 0
         self._token = token
+        self._clock = clock
         self._drops = drops
         self._repeat_filter = RepeatFilter(drops)
         self.decoder = Decoder(config)
@@ -50,12 +51,14 @@ class Intake:
             self.repeats += 1
             return heard
         self.readings += 1
-        time_ms = int((time.time() - (time.monotonic() - packet.at)) * 1000)
-        fields = {
+        time_ms = self._clock.time_ms(packet.at)
+        fields: dict[str, Any] = {
             "id": f"{self._gateway}-{self._token}-{self.readings}",
             "time": iso_time(time_ms),
             "gateway": self._gateway,
         }
+        if self._clock.uncertain:
+            fields["time_uncertain"] = True
         heard.reading = Reading(found.sender, time_ms, heard.priority, _body(fields | describe(heard)), packet.at)
         return heard
 

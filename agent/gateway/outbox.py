@@ -11,8 +11,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ..service.mqtt_session import Session
-from .reading import Reading, marked_late, topic, topic_level
+from .reading import Reading, marked_late, restamped, topic, topic_level
 from .store import Store, StoreError
+from .wall_clock import WallClock
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ HISTORY_EVERY_S = 300.0
 class Outbox:
     def __init__(self, gateway: str, store: Store, drops: Counter[str]) -> None:
         self.store = store
+        self.clock = WallClock(self._restamp)
         self.delivered = 0
         self.refused = 0
         self.last_refusal: str | None = None
@@ -105,6 +107,7 @@ class Outbox:
                         await self._write_due.wait()
         finally:
             await writing
+            self.clock.review()
             await self._write(everything=True)
             await self.archive()
             if self._unsaved:
@@ -117,11 +120,12 @@ class Outbox:
         readings, self._to_archive = self._to_archive, []
         try:
             if readings and self.store.settings.history_days:
-                await self._on_disk(self.store.archive, readings)
+                await self._on_disk(self.store.archive, readings, not self.clock.uncertain)
         except StoreError:
             self._drops["history_unstorable"] += len(readings)
 
     def connected(self) -> None:
+        self.clock.review()
         self._has_backlog.set()
         self._drainer = self._loop.create_task(self._drain())
 
@@ -141,6 +145,12 @@ class Outbox:
             reading = self._sending[key]
             body = marked_late(reading.body) if late else reading.body
             connection.publish(self._topic_of(reading), body, False, partial(self._acknowledged, key))
+
+    def _restamp(self, shift_ms: int, uncertain: bool) -> None:
+        """Correct whatever this run has heard and not yet delivered."""
+        for held in (self._unsaved, self._saving, self._sending):
+            held.update({key: restamped(reading, shift_ms, uncertain) for key, reading in held.items() if key > 0})
+        self._disk.submit(self.store.restamp, shift_ms, uncertain)  # a failed disk shows at the next write
 
     def _topic_of(self, reading: Reading) -> str:
         return self._topic_prefix + topic_level(reading.sensor)

@@ -58,4 +58,5 @@ async def publish_status(context: Context) -> None:
                 context.notify(Message(context.topic("status"), to_json(context.status()), retained=True))
                 await asyncio.sleep(LEAST_GAP_S)
             with suppress(TimeoutError):
-                await asyncio.wait_for(due.wait(), EVERY_S)
+                async with asyncio.timeout(EVERY_S):
+                    await due.wait()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
@@ -29,6 +29,14 @@ def to_json(fields: Any) -> bytes:
 
 def marked_late(body: bytes) -> bytes:
     return body[:-1] + b',"late":true}'
+
+
+def restamped(reading: Reading, shift_ms: int, uncertain: bool) -> Reading:
+    time_ms = reading.time_ms + shift_ms
+    fields = json.loads(reading.body) | {"time": iso_time(time_ms), "time_uncertain": True}
+    if not uncertain:
+        del fields["time_uncertain"]
+    return replace(reading, time_ms=time_ms, body=to_json(fields))
 
 
 def iso_time(time_ms: int) -> str:

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..service.database import is_damage, open_database
-from .reading import Reading
+from .reading import Reading, restamped
 from .settings import StorageSettings
 
 log = logging.getLogger(__name__)
@@ -31,6 +30,7 @@ MIGRATIONS = (
     """,
 )
 _DAY_MS = 86_400_000
+_RESTAMP_BATCH = 5_000
 
 
 class StoreError(Exception):
@@ -77,14 +77,24 @@ class Store:
             )
             return {row[0] - zero: Reading(*row[1:]) for row in rows}
 
-    def archive(self, readings: Sequence[Reading]) -> None:
-        """Add to the history, and trim it to its age and size."""
+    def restamp(self, shift_ms: int, uncertain: bool) -> None:
+        """Correct the times of this run's readings."""
+        after_key = 0
+        while batch := self.oldest(after_key, _RESTAMP_BATCH):
+            after_key = max(batch)
+            corrected = {key: restamped(reading, shift_ms, uncertain) for key, reading in batch.items()}
+            with self._transaction() as (database, zero):
+                rows = ((reading.time_ms, reading.body, zero + key) for key, reading in corrected.items())
+                database.executemany("UPDATE outbox SET time_ms = ?, body = ? WHERE id = ?", rows)
+
+    def archive(self, readings: Sequence[Reading], trust_times: bool) -> None:
+        """Add to the history, and trim it to its size and age. A clock in doubt must not age it out."""
         times = [reading.time_ms for reading in readings]
         lines = zlib.compress(b"\n".join(reading.body for reading in readings), 3)
         with self._transaction() as (database, _):
             row = (min(times), max(times), len(readings), lines)
             database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", row)
-            oldest_kept_ms = time.time() * 1000 - self.settings.history_days * _DAY_MS
+            oldest_kept_ms = max(times) - self.settings.history_days * _DAY_MS if trust_times else 0
             database.execute(
                 """DELETE FROM history WHERE last_ms < ? OR id IN (
                     SELECT id FROM (SELECT id, SUM(LENGTH(lines)) OVER (ORDER BY id DESC) AS bytes FROM history)

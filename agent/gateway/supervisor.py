@@ -145,7 +145,8 @@ class Supervisor:
             self._go_deaf()
             if self._radio and self.state != "off" and not self.config.always_on:  # or a reader would keep transmitting
                 with suppress(Exception):
-                    await asyncio.wait_for(self._radio.rest(), 1)
+                    async with asyncio.timeout(1):
+                        await self._radio.rest()
             await self._shut(reset=False)
 
     @property

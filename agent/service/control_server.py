@@ -67,7 +67,8 @@ async def _serve_client(
 
     try:
         try:
-            request = json.loads(await asyncio.wait_for(reader.readline(), REQUEST_S))
+            async with asyncio.timeout(REQUEST_S):
+                request = json.loads(await reader.readline())
             answers = handlers[request["command"]](**request["arguments"])
         except (ValueError, KeyError, TypeError, RecursionError, TimeoutError):
             await send({"error": "The daemon does not know that request. If it was upgraded, restart it."})

@@ -87,7 +87,8 @@ class Connection:
         self._loop.add_reader(self._descriptor, self._read)
         self._flush()
         try:
-            await asyncio.wait_for(self._accepted.wait(), SILENCE_S)
+            async with asyncio.timeout(SILENCE_S):
+                await self._accepted.wait()
         except TimeoutError:
             raise BrokerError(f"no answer in {SILENCE_S:g} s") from None
         if self._ended.done():

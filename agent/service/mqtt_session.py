@@ -89,7 +89,8 @@ class Session:
         """Give what is in flight a moment to be acknowledged, before `run` is cancelled."""
         if self.connection:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.connection.settle(), SETTLE_S)
+                async with asyncio.timeout(SETTLE_S):
+                    await self.connection.settle()
 
     async def _connect_and_serve(self) -> None:
         connection = Connection(self._received, self._has_room)

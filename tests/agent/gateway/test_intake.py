@@ -13,6 +13,7 @@ from modegate.agent.gateway import repeats
 from modegate.agent.gateway.config import load_config
 from modegate.agent.gateway.intake import Intake
 from modegate.agent.gateway.reading import topic_level
+from modegate.agent.gateway.wall_clock import WallClock
 from modegate.drivers.packet import Packet
 from support.gateway import GAS_NODE, gas
 
@@ -53,7 +54,7 @@ def take(tmp_path):
         return heard and heard.reading and json.loads(heard.reading.body)
 
     take.drops = Counter()
-    intake = Intake(config, "8f2c", take.drops)
+    intake = Intake(config, "8f2c", WallClock(print), take.drops)
     return take
 
 
