@@ -24,7 +24,7 @@ format: $(VENV)/.dev
 	"$(BIN)/ruff" format .
 
 bench-%: $(VENV)/.dev
-	@.ci/need dbus-daemon:dbus mosquitto:mosquitto
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto mosquitto_sub:mosquitto-clients ip:iproute2
 	PYTHONPATH=tests "$(BIN)/python" benchmarks/bench_$*.py $(ARGS)
 
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml
