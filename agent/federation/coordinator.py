@@ -27,6 +27,8 @@ _SPOILT = ("wrong_lineage", "oversized", "no_samples", "malformed", "non_finite"
 class Version(NamedTuple):
     model: Model
     reason: str
+    #: Anything but the average of a round.
+    milestone: bool
 
 
 @dataclass
@@ -78,6 +80,10 @@ class Coordinator:
     def take_effects(self) -> Effects:
         effects, self._effects, self._difference = self._effects, Effects(), b""
         return effects
+
+    def put_back(self, effects: Effects) -> None:
+        """For when they could not be stored."""
+        self._effects = effects
 
     def tick(self, now: float) -> None:
         if self.state.phase == "reporting" and self._has_waited(now):
@@ -141,7 +147,7 @@ class Coordinator:
     def _await_reports(self, now: float) -> None:
         """Wait for those of the last round, or the whole time if they are too few to go on with."""
         number = self.state.round.number
-        present = {name for name, member in self.state.members.items() if member.last_round == number - 1}
+        present = {name for name, member in self.state.members.items() if member.last_round >= number - 1}
         self._awaited = present if len(present) >= self.rules.quorum else None
         self.due = now + self.rules.report_s
 
@@ -250,12 +256,12 @@ class Coordinator:
 
     def _adopt(self, model: Model, reason: str, difference: bytes = b"") -> None:
         self.model, self._difference = model, difference
-        self._effects.versions.append(Version(model, reason))
+        self._effects.versions.append(Version(model, reason, milestone=not difference))
         self._effects.state_changed = True
 
     def _call(self) -> Call:
         state, model = self.state, self.model
-        asking, forced = state.phase != "resting", state.forced_version == model.version
+        asking, forced = state.phase != "resting", state.forced_version
         return Call(state.round.number, asking, model.version, model.layout, model.digests, model.trainable, forced)
 
     def _announce(self) -> None:

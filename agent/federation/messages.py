@@ -35,8 +35,8 @@ class Call:
     layout: int
     digests: tuple[str, ...]
     trainable: bool
-    #: The operator chose this model, by a pin or a rollback.
-    forced: bool
+    #: The latest version that the operator chose, by a pin or a rollback, or 0.
+    forced_version: int
 
     def follows(self, other: "Call") -> bool:
         """Whether this may replace `other`. Each call follows itself."""

@@ -120,7 +120,7 @@ class Participant:
     def _take_order(self, order: Order) -> None:
         if order.gateway != self.name or order.steps > MAX_STEPS:
             raise RefusedError("malformed")
-        if any(order.round < known.round for known in (self._order, self._newest) if known):
+        if self._newest and order.round < self._newest.round:
             raise RefusedError("replayed")
         self._order = order
         if self._update and self._update[0] == order:

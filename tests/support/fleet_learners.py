@@ -37,3 +37,12 @@ class Puller:
         self.orders.append(order)
         now = model.active.weights["w"]
         return Trained({"w": now + self.lie(0.5 * (self.target - now))}, self.samples)
+
+
+class Nudger(Puller):
+    """For the progressive network: a small step that leaves it usable."""
+
+    def train(self, model, order):
+        self.orders.append(order)
+        weights = model.active.weights
+        return Trained({**weights, "parameters": weights["parameters"] * np.float32(0.9999)}, self.samples)
