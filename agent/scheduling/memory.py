@@ -87,6 +87,7 @@ def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None)
         track.first_heard = track.last_heard = track.last_copy = record.last_heard
         track.listened_s = track.traffic.log.total_s(now)
         track.traffic.sender_found(now, record.airtime_s, record.priority)
+        tracker.search.strike_off(record.sender)
         track.remembered = record.rhythm
         if record.rhythm:
             track.judge_periodic(record.rhythm)

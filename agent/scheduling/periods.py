@@ -41,10 +41,12 @@ class Periods:
         peers = sorted(self._jitters_s)[len(self._jitters_s) * 2 // 3]
         return min(float(peers**0.7 * usual**0.3), 0.08 * period_s)
 
-    def likeliest(self, hinted_s: float | None) -> list[tuple[float, float]]:
+    def likeliest(self, airtime_s: float, hinted_s: float | None) -> list[tuple[float, float]]:
         """A few periods worth probing, each with its chance."""
         total = self._anything + sum(self._peaks.values())
-        peaks = sorted(self._peaks.items(), key=lambda peak: -peak[1])[: int(T.PROBES)]
+        ranked = sorted(self._peaks.items(), key=lambda peak: -peak[1] * (peak[0] > 20 * airtime_s))
+        # A long round period is a multiple of most short ones, so it catches what the first few miss.
+        peaks = ranked[: int(T.PROBES)] + [peak for peak in ranked[int(T.PROBES) :] if peak[0] in (600.0, 1800.0)]
         if hinted_s is None:
             return [(period, mass / total) for period, mass in peaks]
         return [(hinted_s, 0.8), *((period, 0.2 * mass / total) for period, mass in peaks[:1])]
@@ -65,17 +67,19 @@ class Periods:
         """Scores each number of periods that a gap may hold, best first. `steps` is how far the counter moved, or
         zero. A division loses for each of its slots that we listened to in vain."""
         gap_s = later - earlier
-        options = (steps,) if steps else range(1, MOST_DIVISIONS + 1)
+        options = dict.fromkeys(range(steps, 0, -1)[:1]) | dict.fromkeys(range(1, 13 if steps else MOST_DIVISIONS + 1))
         scored: list[tuple[float, int]] = []
         best = 0.0
         for parts in options:
             period_s = gap_s / parts
             if period_s < SHORTEST_S:
-                break
+                continue
             jitter_s = self.jitter_s(period_s)
             score = self.density(period_s, jitter_s / parts, hinted_s)
+            if steps and parts != steps:  # the counter also counts events, or the sender skips slots
+                score *= T.OFFC
             for slot in range(1, min(parts, MOST_DIVISIONS)):
-                if score < 0.02 * best or steps:
+                if score < 0.02 * best or parts == steps:
                     break
                 score *= 1.0 - 0.85 * log.covered(earlier + slot * period_s, jitter_s, airtime_s, later)
             best = max(best, score)

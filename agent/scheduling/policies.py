@@ -34,6 +34,23 @@ class Rotation:
     def choose(self, now: float, groups: Groups, ready: dict[int, float], afresh: bool) -> list[tuple[float, Lineup]]:
         turn = int((now - self._origin) / ROTATION_DWELL_S + 1e-6)
         return [(self._origin + (turn + 1) * ROTATION_DWELL_S, lineups[turn % len(lineups)]) for lineups in groups]
+        for plan in self._plans:
+            self._think_before_giving_up(plan, now)
+
+    def _think_before_giving_up(self, plan: list[tuple[float, Lineup]], now: float) -> None:
+        """Plans again before leaving a window that has stayed empty so far."""
+        enter = now
+        for leave, lineup in plan:
+            if enter > self._good_until:
+                return
+            for row in self._awaited:
+                if (
+                    row.mode in lineup
+                    and enter < row.centre + 2 * row.spread_s
+                    and row.centre - row.spread_s < leave < row.end
+                ):
+                    self._good_until = min(self._good_until, max(leave, now + 0.3 * row.spread_s))
+            enter = leave
 
 
 class Planned:
@@ -44,6 +61,7 @@ class Planned:
         self._switch_s = switch_s
         self._horizon_s = 4.0
         self._plans: list[list[tuple[float, Lineup]]] = []
+        self._awaited: list[Row] = []
         self._good_until = -inf
         self._favourites: set[int] = set()
 
@@ -73,9 +91,27 @@ class Planned:
         earliest = [ready.get(mode, now + seconds) for mode, seconds in enumerate(switch_s)]
         outlook = Outlook(chances, rates, airtimes_s, switch_s, earliest)
         self._plans = [best_plan(outlook, _shortlist(lineups, outlook, ready), now, horizon) for lineups in groups]
+        for plan in self._plans:
+            self._think_before_giving_up(plan, now)
+
+    def _think_before_giving_up(self, plan: list[tuple[float, Lineup]], now: float) -> None:
+        """Plans again before leaving a window that has stayed empty so far."""
+        enter = now
+        for leave, lineup in plan:
+            if enter > self._good_until:
+                return
+            for row in self._awaited:
+                if (
+                    row.mode in lineup
+                    and enter < row.centre + 2 * row.spread_s
+                    and row.centre - row.spread_s < leave < row.end
+                ):
+                    self._good_until = min(self._good_until, max(leave, now + 0.3 * row.spread_s))
+            enter = leave
 
     def _chances(self, rows: list[Row], now: float, horizon: float) -> list[Chance]:
         chances: list[Chance] = []
+        self._awaited = []
         due = 0
         for row in rows:
             if row.start > horizon:
@@ -94,6 +130,12 @@ class Planned:
                     share = T.LAST if delay_s == row.copies_s[-1] else T.EARLY
                     chances.append((row.mode, share * worth, centre + delay_s, row.spread_s, row.airtime_s))
             else:
+                if row.chance > 0.3 and T.HAZ:
+                    self._awaited.append(row)
+                    if row.start < now:
+                        # It has not come yet, so the rest of its window is all the likelier.
+                        covered = row.traffic.log.covered(centre, row.spread_s, row.airtime_s, now)
+                        worth /= 1.0 - T.HAZ * row.chance * covered
                 chances.append((row.mode, worth, centre, row.spread_s, row.airtime_s))
         if due > T.NROWS:
             self._horizon_s = max(0.85 * self._horizon_s, SHORTEST_HORIZON_S)
@@ -136,6 +178,10 @@ class Planned:
 
 def _shortlist(lineups: Sequence[Lineup], outlook: Outlook, on: dict[int, float]) -> Sequence[Lineup]:
     """Of many lineups: the present one, the best few, and the best for each mode."""
+    if len(lineups[0]) == 1 == len(lineups[-1]):
+        idle = _richest(lineups, outlook.rates)
+        busy = {chance[0] for chance in outlook.chances}.union(on)
+        lineups = [lineup for lineup in lineups if lineup is idle or not busy.isdisjoint(lineup)]
     if len(lineups) <= MOST_LINEUPS_PLANNED:
         return lineups
     worths = list(outlook.rates)

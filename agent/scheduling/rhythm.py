@@ -11,6 +11,10 @@ from .tuning import T
 OUTLIER = 4.0
 #: Variance that each period adds to the period itself, as a share of the jitter's: crystals follow temperature.
 DRIFT = 2e-4
+#: A running mean with this memory errs, relative to the latest reading alone, by STEADY_RATIO + wander * WANDER_RATIO.
+MEAN_MEMORY = 0.75
+STEADY_RATIO = 1 / (1 + MEAN_MEMORY)
+WANDER_RATIO = 1 / (1 - MEAN_MEMORY**2) - STEADY_RATIO
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +47,12 @@ class Rhythm:
     counter_step: int = 0
     #: The share of recent slots in which a reading was heard, whether or not we listened.
     caught: float = 0.7
-    last_error: float = 0.0
+    #: How far the latest reading was from the anchor, and from a running mean of the phase.
+    off_anchor_s: float = 0.0
+    off_mean_s: float = 0.0
+    #: Recent squared errors of two forecasts: from the latest reading alone, and from that mean.
+    latest_errors: float = 4.0
+    mean_errors: float = 4.0 * (STEADY_RATIO + T.RHO * WANDER_RATIO)
     #: When the latest reading that this rhythm foresaw was heard.
     last_fit: float = 0.0
 
@@ -64,7 +73,9 @@ class Rhythm:
     def spread_s(self, slot: int) -> float:
         """The scale of the error in a slot's predicted time."""
         variance = self.phase_variance + slot * (2 * self.covariance + slot * self.period_variance + self.wander)
-        return T.SCALE * self.jitter_s * sqrt(variance + (1.0 - self.wander) / 2)
+        # Few gaps leave the jitter itself in doubt, and each empty window makes it likelier that we look beside it.
+        doubt = 1.0 + T.YOUNG / self.hits + T.INFL * min(self.misses, 8.0) if self.hits else 1.0
+        return T.SCALE * doubt * self.jitter_s * sqrt(variance + (1.0 - self.wander) / 2)
 
     def miss(self, covered: float) -> None:
         """The next slot passed in silence, and we listened to this share of it."""
@@ -80,20 +91,24 @@ class Rhythm:
         variance = self.phase_variance + slot * (self.covariance + covariance + self.wander)
         total = variance + noise
         self.anchor += slot * self.period_s + error_s * variance / total
+        gap_error_s = error_s - self.off_anchor_s
+        self.off_anchor_s = error_s * noise / total
         self.period_s += error_s * covariance / total
         self.period_variance += slot * DRIFT - covariance * covariance / total
         self.phase_variance = variance * noise / total
         self.covariance = covariance * noise / total
         deviations = error_s / (self.jitter_s * sqrt(total))
-        # Errors that keep their sign mean that the filter follows too slowly, and the reverse.
-        error = max(-2.0, min(2.0, deviations))
-        self.wander = max(0.01, min(0.98, self.wander + 0.12 * error * self.last_error * (self.wander + 0.1)))
-        self.last_error = error
         self._settle(deviations)
+        if slot <= 3 and self.hits > 4:
+            self._learn_wander(gap_error_s)
+        else:
+            self.off_mean_s = self.off_anchor_s
 
     def shifted(self, weight: float, time: float, deviations: float) -> Rhythm:
         """The same period, starting again from `time`."""
-        rhythm = replace(self, weight=weight, anchor=time, phase_variance=0.5, covariance=0.0, last_error=0.0)
+        rhythm = replace(
+            self, weight=weight, anchor=time, phase_variance=0.5, covariance=0.0, off_anchor_s=0.0, off_mean_s=0.0
+        )
         rhythm._settle(deviations)
         return rhythm
 
@@ -108,6 +123,14 @@ class Rhythm:
             tried=2.0,
             delivered=1.8,
         )
+
+    def _learn_wander(self, gap_error_s: float) -> None:
+        mean_error_s = gap_error_s + self.off_mean_s
+        self.off_mean_s = MEAN_MEMORY * mean_error_s
+        self.latest_errors = 0.98 * self.latest_errors + (gap_error_s / self.jitter_s) ** 2
+        self.mean_errors = 0.98 * self.mean_errors + (mean_error_s / self.jitter_s) ** 2
+        ratio = self.mean_errors / (self.latest_errors + 1e-9)
+        self.wander = max(0.03, min(0.98, 1.2 * (ratio - STEADY_RATIO) / WANDER_RATIO))
 
     def _settle(self, deviations: float) -> None:
         share = 1.0 / min(self.hits + 0.5, T.MEM)

@@ -3,11 +3,13 @@
 A sender with period P that speaks now is still unheard only if we were elsewhere P ago, 2P ago and so on. So the search
 keeps a record of past listening, and looks back along a set of likely periods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from math import exp
 
 import numpy as np
 
 from .periods import CLOCK_ERROR, ROUND_S
+from .rig import Hint
 from .traffic import Traffic
 from .tuning import T
 
@@ -23,7 +25,7 @@ MOST_SENDERS = 50.0
 
 
 class Search:
-    def __init__(self, traffic: Sequence[Traffic], now: float) -> None:
+    def __init__(self, traffic: Sequence[Traffic], hints: Iterable[Hint], now: float) -> None:
         self._traffic = traffic
         self._started = self._updated = now
         rounds = {period: count for period, count in ROUND_S.items() if period >= 10}
@@ -33,6 +35,7 @@ class Search:
         self._shares = np.concatenate([*shares, np.zeros(LEARNED)]) * self._periods_s**T.TILT
         self._shares /= self._shares.sum()
         self._learned = 0
+        self._arrivals = 0.0
         shape = (len(traffic), len(self._periods_s))
         # By mode and period: the share of the first senders that is still unheard, how many of them were found, and
         # the number of unheard senders that came later.
@@ -47,13 +50,27 @@ class Search:
         self._history = np.zeros((CELLS, len(traffic)))
         self._cell = 0
         self._lay_out()
+        #: Senders that the configuration names and that are still to be found, and their sum by mode and period.
+        self._wanted = {hint.sender: self._placed(hint) for hint in hints}
+        self._named = np.zeros(shape)
+        for modes, row in self._wanted.values():
+            self._named[modes] += row
 
-    def sender_found(self, mode: int) -> float:
-        """Returns the chance that the sender came after the start."""
+    def strike_off(self, sender: str) -> bool:
+        """Ends the search for a named sender, if there was one."""
+        if wanted := self._wanted.pop(sender, None):
+            self._named[wanted[0]] -= wanted[1]
+        return wanted is not None
+
+    def sender_found(self, mode: int, sender: str) -> float | None:
+        """Returns the chance that the sender came after the start; None if it was named, and so tells of no others."""
+        if self.strike_off(sender):
+            return None
         first = float((self._first[mode] * self._unheard[mode] / self._periods_s).sum())
         later = float((self._newcomers[mode] / self._periods_s).sum())
         newcomer = later / (first + later + 1e-12)
         self._found_first[mode] += 1.0 - newcomer
+        self._arrivals = min(self._arrivals + newcomer, MOST_SENDERS)
         self.expect(mode, T.COMPANY * newcomer)
         return newcomer
 
@@ -73,7 +90,11 @@ class Search:
         turns = (listened_s - self._listened_s)[:, None] / periods_s
         self._record(now, listened_s)
         found = np.array([min(traffic.found, MOST_SENDERS) for traffic in self._traffic])
-        born = np.outer(T.BIRTH * (now - self._updated) * (2.0 + T.BFOUND * found), self._shares)
+        # A site that has had no newcomers for long is less likely to have any now.
+        age_s = min(now - self._started, 86_400.0)
+        per_s = (T.BIRTH * T.BT0 + 0.1 * self._arrivals / len(found)) / (T.BT0 + age_s)
+        self._arrivals *= exp((self._updated - now) / 86_400.0)
+        born = np.outer(per_s * (now - self._updated) * (2.0 + T.BFOUND * found), self._shares)
         self._newcomers = np.minimum(self._newcomers * np.exp(-turns) + born, MOST_SENDERS)
         self._unheard *= np.exp(-turns * self._hazard)
         self._listened_s, self._updated = listened_s, now
@@ -86,12 +107,17 @@ class Search:
 
         unheard_now, lately = self._unheard_now(now, ahead_s)
         self._hazard = np.minimum(unheard_now / (self._unheard + 1e-9), 4.0)
-        senders = self._first * unheard_now + self._newcomers * lately
+        senders = (self._first + self._named) * unheard_now + self._newcomers * lately
         # Finding a sender wins its later readings too, and the sooner they come the more is won.
-        worths = senders @ (T.K0 + T.DISC_H / (periods_s + T.DISC_H / T.DISC_K))
+        back = min(int(T.SH_T / CELL_S), self._cell)
+        shares = (listened_s - self._history[(self._cell - back) % CELLS]) / T.SH_T
+        wins = 1.0 / (T.SW * shares[:, None] + 1.0 / T.DISC_K + periods_s / (T.DISC_H + T.HAGE * age_s))
+        worths = (senders * (T.K0 + wins)).sum(axis=1)
         usual = max(traffic.priority for traffic in self._traffic) ** T.PRIO
         for traffic, worth, count in zip(self._traffic, worths.tolist(), senders.sum(axis=1).tolist(), strict=True):
             priority = (traffic.priority * usual) ** 0.5 if traffic.found else usual
+            # A first look at a mode tells more than its senders alone are worth.
+            worth *= 1.0 + T.FIRST / (traffic.log.total_s(now) + 2.0)
             traffic.discovery.worth = worth * priority * traffic.duty * max(traffic.periodic_share, T.RINFO)
             traffic.discovery.airtime_s = traffic.airtime_s
             traffic.undiscovered = count
@@ -118,6 +144,15 @@ class Search:
             part = (self._started + cells * CELL_S - self._updated) / (now - self._updated)
             self._history[cells % CELLS] = self._listened_s + part[:, None] * (listened_s - self._listened_s)
             self._cell = last
+
+    def _placed(self, hint: Hint) -> tuple[list[int], np.ndarray]:
+        """The modes that a named sender may be on, and its chance on each by period."""
+        modes = [traffic.index for traffic in self._traffic if traffic.mode.name in hint.modes]
+        row = self._shares.copy()
+        if hint.period_s:
+            row *= 0.1
+            row[self._column(hint.period_s)] += 0.9
+        return modes, row * hint.priority**0.5 / max(len(modes), 1)
 
     def _column(self, period_s: float) -> int:
         errors = np.abs(np.log(self._periods_s / period_s))

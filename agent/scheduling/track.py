@@ -40,6 +40,8 @@ class Track:
         self.vain = 0.0
         self.copies = Copies()
         self.bursts = Bursts()
+        #: The present rate as a multiple of the long-run one, by the time since the latest reading.
+        self.burst = 1.0
         self.readings = 0
         self.first_heard = 0.0
         #: When the latest reading was first heard, and last heard.
@@ -102,7 +104,7 @@ class Track:
 
     def presence(self, now: float) -> float:
         """Falls from one as the silence grows long for a sender of this rate."""
-        return 1.0 / (1.0 + (self.silent_s(now) / (T.ALIVE * max(self.interval_s, 5.0))) ** 2)
+        return 1.0 / (1.0 + (self.silent_s(now) / (T.ALIVE * max(self.interval_s, 5.0))) ** T.PRES)
 
     def share(self, now: float) -> float:
         """The part of the sender's readings that comes on this mode."""
@@ -194,7 +196,7 @@ class Track:
             self.rhythms, self.loose = [told.shifted(0.9, time, 1.0)], 0.1
             return
         periods = self.traffic.periods
-        for period_s, chance in periods.likeliest(self.hint.period_s if self.hint else None):
+        for period_s, chance in periods.likeliest(self.airtime_s, self.hint.period_s if self.hint else None):
             jitter_s = periods.jitter_s(period_s)
             variance = (CLOCK_ERROR * period_s / jitter_s) ** 2
             self.rhythms.append(Rhythm(chance * self.periodic_chance, time, period_s, jitter_s, 0.5, 0.0, variance))
@@ -240,7 +242,7 @@ class Track:
         if foreseen < 0.7:
             if self.periodic_chance < 0.3:
                 traffic = self.traffic
-                traffic.recent_readings += self.tempo
+                traffic.random_reading(self.tempo)
                 self.bursts.learn(traffic.bursts, traffic.log, self.last_copy, time, self.interval_s, self.tempo)
             if self.surprises < 8 or self.surprises % 4 == 0:
                 self._propose(time, counter, steps, exposure_s, max(self.loose, 0.1 * total * (1.0 - foreseen)))
@@ -273,7 +275,8 @@ class Track:
         deviations = error_s / spread_s
         fit = rhythm.delivery * (2.0 + deviations * deviations) ** -1.5 / spread_s
         steps = _counted(rhythm.counter, counter)
-        if steps and rhythm.counter_step and steps != slot * rhythm.counter_step:
+        miscounted = steps and rhythm.counter_step and steps != slot * rhythm.counter_step
+        if miscounted:
             fit *= 0.3 if steps > slot * rhythm.counter_step else 0.02
         stray = rhythm.stray_share * by_chance
         deviations *= T.SCALE
@@ -282,6 +285,8 @@ class Track:
         ):
             rhythm.weight *= fit + stray
             rhythm.hit(slot, error_s)
+            if miscounted:
+                rhythm.counter_step = 0
             rhythm.counter, rhythm.last_fit = counter, time_heard
             return [rhythm]
         jump = T.JUMP * by_chance
@@ -332,7 +337,7 @@ class Track:
         for score, parts in scored[:MOST_RHYTHMS]:
             share = 0.95 * weight * periodic * score / total
             rhythm = Rhythm.from_gap(share, time, gap_s, parts, periods.jitter_s(gap_s / parts))
-            rhythm.counter, rhythm.counter_step = counter, int(steps > 0)
+            rhythm.counter, rhythm.counter_step = counter, int(steps == parts)
             self.rhythms.append(rhythm)
             self.loose = max(self.loose - share, 0.05 * self.loose)
 
@@ -362,7 +367,10 @@ class Track:
             if not self.rhythms and rhythm.hits > LOCKED_HITS and rhythm.misses > 1.0:
                 # A sender that went out of range may come back in step.
                 rhythm.weight = max(rhythm.weight, 0.3 / rhythm.misses)
-            if rhythm.weight > LEAST_WEIGHT and rhythm.spread_s(rhythm.slot) < 0.2 * rhythm.period_s:
+            if (
+                rhythm.weight > (LEAST_WEIGHT if rhythm.hits else 0.2 / max(rhythm.period_s, 50.0))
+                and rhythm.spread_s(rhythm.slot) < 0.2 * rhythm.period_s
+            ):
                 self.rhythms.append(rhythm)
                 self.loose -= rhythm.weight
         self.loose = max(self.loose, T.FLOOR)

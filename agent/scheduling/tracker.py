@@ -30,10 +30,7 @@ class Tracker:
         self.traffic = [Traffic(i, mode, now, T.N0 * random.uniform(0.9, 1.1)) for i, mode in enumerate(rig.modes)]
         self.by_name = {traffic.mode.name: traffic for traffic in self.traffic}
         self.hints = {hint.sender: hint for hint in hints}
-        for hint in self.hints.values():
-            for name in set(hint.modes) & set(self.by_name):
-                self.by_name[name].expected += hint.priority / len(hint.modes)
-        self.search = Search(self.traffic, now)
+        self.search = Search(self.traffic, self.hints.values(), now)
         #: Each sender's tracks, the sender heard longest ago first.
         self.senders: OrderedDict[str, list[Track]] = OrderedDict()
         #: When the modes' discovery rows are next due.
@@ -85,6 +82,7 @@ class Tracker:
                 break
             due, _, track = heappop(reviews)
             if due == track.review_at:
+                track.review_at = 0.0
                 self.review(track, now)
         if now >= self.survey_at:
             self._survey(now)
@@ -124,7 +122,7 @@ class Tracker:
             track.absorb(track.pending.popleft(), now)
         if not before:
             track.traffic.sender_found(now, track.airtime_s, track.priority)
-            track.newcomer = self.search.sender_found(track.traffic.index)
+            track.newcomer = self.search.sender_found(track.traffic.index, track.sender)
         if track.newcomer is not None and (best := track.best) and best.hits and best.weight > 0.7:
             self.search.period_found(track.traffic.index, best.period_s, track.newcomer)
             track.newcomer = None
@@ -174,13 +172,19 @@ class Tracker:
         chance = track.loose + (best.weight * best.stray_share if best and best.strays > 1.5 else 0.0)
         if chance > 0.02 and track.readings:
             periodic = track.periodic_chance
-            silence_s = now - track.last_copy
+            silence_s = now + 0.3 - track.last_copy
             burst, until_s = track.bursts.factor(traffic.bursts, silence_s) if periodic < 0.3 else (1.0, inf)
-            worth = priority * chance * track.presence(now) * (burst + T.K_SEEK * periodic)
+            worth = (
+                priority
+                * chance
+                * track.presence(now)
+                * (burst * (T.RANDW if traffic.mode.kind == "rfid" else 1.0) + T.K_SEEK * periodic)
+            )
+            track.burst = burst
             row = Row(RATE, traffic.index, traffic, track, None, worth, chance, track.airtime_s)
             track.rows.append(row)
             self._unpriced.append(row)
-            due = now + min(max(30.0, 0.3 * silence_s), max(until_s - silence_s, 0.0) + 0.31)
+            due = now + min(max(30.0, 0.3 * silence_s), until_s - silence_s + 0.61)
             if not now < track.review_at <= due:
                 track.review_at = due
                 heappush(self._reviews, (track.review_at, next(self._order), track))
@@ -209,7 +213,7 @@ class Tracker:
         for row in rows:
             if row.kind is RATE and (track := row.track):
                 worth = row.worth * row.gain
-                per_s = row.chance * track.presence(now) * track.tempo / track.interval_s
+                per_s = row.chance * track.burst * track.presence(now) * track.tempo / track.interval_s
                 random = track.periodic_chance < 0.3
                 self._sum(track, (0.0, worth, per_s) if random else (worth, 0.0, 0.0))
 

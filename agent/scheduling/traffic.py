@@ -30,7 +30,7 @@ class Traffic:
         self.random = 0
         self.last_found = now
         #: Senders expected before any listening.
-        self.expected = expected
+        self.expected = expected * (T.NRFID if mode.kind == "rfid" else 1.0)
         self.undiscovered = expected
         self.discovery = Row(DISCOVERY, index, self)
         #: Sums over the RATE rows: of senders whose period is being sought, and of those that have none.
@@ -57,6 +57,12 @@ class Traffic:
         share = 1.0 / min(self.found, 10)
         self.airtime_s += share * (airtime_s - self.airtime_s)
         self.priority += share * (priority - self.priority)
+
+    def random_reading(self, weight: float) -> None:
+        kept = T.ACT_K**weight
+        self.recent_readings = kept * self.recent_readings + weight
+        # A reading after a long silence says that the shift has begun.
+        self.recent_promised = kept * min(self.recent_promised, 2.5 * (self.recent_readings + T.ACT_A))
 
     def update(self, now: float) -> None:
         """Takes in the listening done since the last call."""
