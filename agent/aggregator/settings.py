@@ -1,6 +1,6 @@
 """The keys of the aggregator's YAML."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -23,7 +23,7 @@ class AggregatorSettings:
     model: Annotated[Path | None, About("A folder from `modegate train` to build on. Default: the shipped model.")] = (
         None
     )
-    rounds: Annotated[Rules, About("How rounds are run.")] = Rules()
+    rounds: Annotated[Rules, About("How rounds are run.")] = field(default_factory=Rules)
     keep_models: Annotated[int, About("How many of the latest models can be rolled back to.", 2, 100_000)] = 500
     keep_rounds: Annotated[int, About("How many rounds are kept on record.", 1, 1_000_000)] = 2000
     page: Annotated[FleetPageSettings, About("The fleet's page, metrics and health check.")] = FleetPageSettings()

@@ -2,15 +2,16 @@
 
 import asyncio
 import getpass
+import re
 import secrets
-import sqlite3
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
 
 import yaml
 
-from modegate.agent.aggregator.store import FILE_NAME
+from modegate.agent.aggregator.store import Store
 from modegate.agent.federation import topics
 from modegate.agent.federation.key_files import read_key
 from modegate.agent.federation.local import work
@@ -45,17 +46,22 @@ async def running_session(settings):
         await stop([running])
 
 
+def memory_mib(pid):
+    """The most that it has had resident."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
 class Process:
     """A child that can be killed and started again."""
 
-    def __init__(self, log, *arguments):
+    def __init__(self, log, *arguments, python=sys.executable):
         self.log = log
-        self._arguments = arguments
+        self._command = python, *arguments
         self.child = None
 
     async def start(self):
         with self.log.open("a") as log:
-            self.child = await asyncio.create_subprocess_exec(sys.executable, *self._arguments, stdout=log, stderr=log)
+            self.child = await asyncio.create_subprocess_exec(*self._command, stdout=log, stderr=log)
 
     async def kill(self):
         self.child.kill()
@@ -162,6 +168,34 @@ class Fleet(AsyncExitStack):
                     pass
                 await asyncio.sleep(0.05)
 
-    def stored(self, query):
-        with closing(sqlite3.connect(self.state_dir / FILE_NAME)) as database:
-            return database.execute(query).fetchall()
+    async def meet_new_task(self, stand_ins):
+        """Raise their entropy once the aggregator knows its usual level, and wait for the first trained model."""
+        await self.until(lambda status: status["round"]["number"] > 5)
+        for stand_in in stand_ins:
+            stand_in.learner.entropy += 5
+        await self.until(lambda status: status["model"]["version"] > 2)
+
+    def counted_once(self):
+        """Whether the stored rounds, models and each gateway's tally agree."""
+        with closing(Store(self.state_dir, 10**5, 10**6)) as store:
+            records = [store.round(number)[1] for number in store.round_numbers(10**6)]
+            reasons = [model["reason"] for model in store.models(10**5) if model["reason"].startswith("round")]
+            tallies = Counter({name: member.accepted for name, member in store.state().members.items()})
+        return (
+            [record.number for record in records] == list(range(1, len(records) + 1))
+            and reasons == [f"round {record.number}" for record in records if record.accepted]
+            and tallies == Counter(name for record in records for name in set(record.accepted))
+        )
+
+    async def hold_up(self, stand_in, phase):
+        """Returns the number of the round that now waits for `stand_in` in that phase."""
+        stand_in.hold_up(phase)
+        due = "report_due" if phase == "reporting" else "order_due"
+        return (await eventually(lambda: getattr(stand_in.participant, due))).round
+
+    async def kill_broker(self):
+        self.broker.process.kill()
+        await asyncio.to_thread(self.broker.process.wait)
+
+    async def start_broker(self):
+        await asyncio.to_thread(self.broker.start)

@@ -1,0 +1,119 @@
+"""Rounds of ten clients and 20,000 weights with no training, beside Flower's.
+
+Set FLOWER_PYTHON to the interpreter of an environment that has `flwr`. Each contender runs in a network namespace with
+only loopback, which keeps Flower from calling home and makes the interface's count of bytes that contender's alone.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from report import Report
+
+from support.fleet import Fleet, Process, memory_mib
+from support.mosquitto import is_listening
+from support.waiting import eventually
+
+CLIENTS, SIZE = 10, 20_000
+WARM_ROUNDS, WINDOWS, WINDOW_S = 10, 5, 1.5
+START_S = 300
+HERE = Path(__file__).parent
+QUIET_FLOWER = {
+    "FLWR_TELEMETRY_ENABLED": "0",
+    "FLWR_DISABLE_UPDATE_CHECK": "1",
+    "FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION": "1",
+    "FLWR_LOG_LEVEL": "ERROR",
+}
+
+
+def loopback_bytes():
+    line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if line.strip().startswith("lo:"))
+    return int(line.partition(":")[2].split()[0])
+
+
+async def watch(count_rounds, server, clients):
+    """The median of several windows, since others' load comes and goes."""
+    times, sizes = [], []
+    for _ in range(WINDOWS):
+        rounds, sent, began = await count_rounds(), loopback_bytes(), time.monotonic()
+        await asyncio.sleep(WINDOW_S)
+        rounds = await count_rounds() - rounds
+        times.append((time.monotonic() - began) / rounds)
+        sizes.append((loopback_bytes() - sent) / rounds)
+    return {
+        "round_ms": 1000 * median(times),
+        "kilobytes": median(sizes) / 1000,
+        "server_mib": memory_mib(server.child.pid),
+        "client_mib": median(memory_mib(client.child.pid) for client in clients),
+        "load": os.getloadavg()[0],
+    }
+
+
+async def run_flower(folder):
+    def process(role, number):
+        arguments = HERE / "federation_flower.py", role, str(number), str(SIZE)
+        return Process(folder / f"{role}.log", *arguments, python=os.environ["FLOWER_PYTHON"])
+
+    def ended():
+        return sum(line.replace(".", "").isdigit() for line in server.log.read_text().splitlines())
+
+    async with AsyncExitStack() as stack:
+        server = await stack.enter_async_context(process("server", CLIENTS))
+        await eventually(lambda: is_listening(9092), START_S)
+        clients = [await stack.enter_async_context(process("client", number)) for number in range(CLIENTS)]
+        await eventually(lambda: ended() > WARM_ROUNDS, START_S)
+        figures = await watch(lambda: asyncio.to_thread(ended), server, clients)
+        for running in (server, *clients):
+            await running.kill()
+        return figures
+
+
+async def run_ours(folder):
+    async def ended():
+        return (await fleet.until(bool))["model"]["version"]
+
+    roles, names = HERE / "federation_roles.py", [str(number) for number in range(CLIENTS)]
+    async with Fleet(folder, names, every_s=0, report_s=1, gateways_per_round=CLIENTS, quorum=CLIENTS) as fleet:
+        server = await fleet.enter_async_context(Process(folder / "log", roles, "server", fleet.write(), str(SIZE)))
+        clients = [
+            await fleet.enter_async_context(
+                Process(folder / "log", roles, "client", fleet.part(name), str(SIZE), str(fleet.broker.port))
+            )
+            for name in names
+        ]
+        await fleet.until(lambda status: status["model"]["version"] > WARM_ROUNDS, START_S)
+        return await watch(ended, server, clients)
+
+
+def in_namespace(contender):
+    inside = 'ip link set lo up && exec "$@"'
+    command = "unshare", "--map-root-user", "--net", "sh", "-c", inside, "sh", sys.executable, __file__, contender
+    environment = os.environ | QUIET_FLOWER | {"OPENBLAS_NUM_THREADS": "1", "LOGNAME": "root"}
+    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def beside_flower(report: Report) -> None:
+    ours = in_namespace("ours")
+    for name, figure in ours.items():
+        report.note(f"bare rounds, ours: {name}", figure)
+    report.at_most("bare rounds: aggregator's peak memory", ours["server_mib"], 60, "MiB")
+    if "FLOWER_PYTHON" not in os.environ:
+        print("Flower was not run: set FLOWER_PYTHON to a Python that has flwr.")
+        return
+    flower = in_namespace("flower")
+    for name, figure in flower.items():
+        report.note(f"bare rounds, Flower: {name}", figure)
+    report.at_most("time of a round, to Flower's", ours["round_ms"] / flower["round_ms"], 0.5)
+    report.at_most("bytes of a round, to Flower's", ours["kilobytes"] / flower["kilobytes"], 0.25)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        print(json.dumps(asyncio.run({"ours": run_ours, "flower": run_flower}[sys.argv[1]](Path(scratch)))))
