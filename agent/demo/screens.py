@@ -43,7 +43,7 @@ def picture(board: Scoreboard, port: int, width: int, height: int) -> Group:
     room = max(height - _OTHER_LINES - len(board.site.trace.modes), 1)
     lines = [
         Text.assemble(("modegate", "bold"), f"  four emulated radios, one on at a time  {board.now_s:4.0f} s"),
-        Text("It starts knowing no sensor's timing, and learns when each speaks. Ctrl-C stops.", "dim"),
+        Text("It knows each sensor's period, and has to find out when it speaks. Ctrl-C stops.", "dim"),
         Text(),
         *_lanes(board, max(width - _LABEL_WIDTH - 1, 10)),
         Text.assemble(" " * _LABEL_WIDTH, (" ", "on blue"), " listening  ", _HEARD, " heard  ", _MISSED, " missed"),

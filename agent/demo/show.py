@@ -12,9 +12,8 @@ from rich.live import Live
 from ..service.errors import UserError
 from ..simulation.emulated_site import EmulatedSite
 from ..simulation.gateway_process import GatewayProcess
-from ..simulation.traffic import simulate
 from .broker import HOST, embedded_broker, subscription
-from .mine import GATEWAY, demo_site
+from .mine import GATEWAY, RADIO_KEYS, demo_view
 from .scoreboard import Scoreboard
 from .screens import describe, picture, progress_line, summary
 
@@ -30,10 +29,10 @@ class Show:
 
     async def run(self, folder: Path) -> None:
         print("Starting four emulated radios, a broker and the gateway...", flush=True)
-        (view,) = simulate(demo_site(max(self._seconds, 60)))
+        view = demo_view(max(self._seconds, 60))
         async with EmulatedSite(view.trace, folder, view.hints) as site, embedded_broker() as port:
             mqtt = {"host": HOST, "port": port, "version": "3.1.1"}
-            daemon = GatewayProcess(site, folder, GATEWAY, mqtt=mqtt, schedule={"max_radios_on": 1})
+            daemon = GatewayProcess(site, folder, GATEWAY, mqtt=mqtt, radios=RADIO_KEYS, schedule={"max_radios_on": 1})
             board, online = Scoreboard(site, daemon), asyncio.Event()
 
             def receive(topic: str, message: dict[str, Any]) -> None:

@@ -82,9 +82,10 @@ class EmulatedSite:
         return {mode: module.label(mode) for mode, module in self._module_of.items()}
 
     def gateway_yaml(self, name: str, **more: Any) -> str:
-        """`more` adds top-level keys. With a `schedule`, ZigBee takes turns like the rest."""
+        """`more` adds top-level keys, and under `radios` each radio's. With a `schedule`, ZigBee takes turns like the rest."""
         payloads: dict[str, Any] = {}
-        radios = {module.radio: self._radio(module, payloads) for module in self.modules}
+        extra = more.pop("radios", {})
+        radios = {module.radio: self._radio(module, payloads) | extra.get(module.radio, {}) for module in self.modules}
         for module in self.modules:
             if module.driver == "xbee" and "schedule" in more:
                 radios[module.radio]["always_on"] = False
@@ -132,6 +133,7 @@ class EmulatedSite:
         keys = {
             "radio": module.radio,
             "address": DIALECTS[module.driver].address(self._numbers[hint.sender]),
+            "period_s": hint.period_s,
             "priority": hint.priority if hint.priority != 1 else None,
             "kind": hint.kind,
             "position_m": hint.position_m and [round(metres, 1) for metres in hint.position_m],
