@@ -38,16 +38,24 @@ def loopback_bytes():
     return int(line.partition(":")[2].split()[0])
 
 
-async def watch(count_rounds, server, clients):
+def cpu_s(pids):
+    ticks = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13] for pid in pids)
+    return sum(int(user) + int(system) for user, system in ticks) / os.sysconf("SC_CLK_TCK")
+
+
+async def watch(count_rounds, server, clients, *other_pids):
     """The median of several windows, since others' load comes and goes."""
-    times, sizes = [], []
+    times, sizes, costs = [], [], []
+    pids = [*(process.child.pid for process in (server, *clients)), *other_pids]
     for _ in range(WINDOWS):
-        rounds, sent, began = await count_rounds(), loopback_bytes(), time.monotonic()
+        rounds, sent, spent, began = await count_rounds(), loopback_bytes(), cpu_s(pids), time.monotonic()
         await asyncio.sleep(WINDOW_S)
         rounds = await count_rounds() - rounds
         times.append((time.monotonic() - began) / rounds)
         sizes.append((loopback_bytes() - sent) / rounds)
+        costs.append((cpu_s(pids) - spent) / rounds)
     return {
+        "cpu_ms": 1000 * median(costs),
         "round_ms": 1000 * median(times),
         "kilobytes": median(sizes) / 1000,
         "server_mib": memory_mib(server.child.pid),
@@ -89,7 +97,7 @@ async def run_ours(folder):
             for name in names
         ]
         await fleet.until(lambda status: status["model"]["version"] > WARM_ROUNDS, START_S)
-        return await watch(ended, server, clients)
+        return await watch(ended, server, clients, fleet.broker.process.pid)
 
 
 def in_namespace(contender):
