@@ -1,5 +1,6 @@
 """Turns packets into readings: decodes them, drops repeats and passers-by, and gives each reading its id."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -66,11 +67,11 @@ class Intake:
         sender, sensor, counter = heard.found.sender, heard.found.sensor, heard.counter
         if counter is not None:
             return self._repeat_filter.is_counted_repeat(sender, counter, heard.packet)
-        window_s = radio.retry_window_s
+        # A sender that is due again is not retrying or lingering, however steady its bytes.
+        due_s = sensor.settings.period_s / 2 if sensor and sensor.settings.period_s else math.inf
+        window_s = min(radio.retry_window_s, due_s)
         if radio.driver.repeats_extend_window:
-            return self._repeat_filter.is_same_visit(sender, heard.packet, window_s, listened_s)
-        if sensor and sensor.settings.period_s:  # a fast sensor with a steady value is not retrying
-            window_s = min(window_s, sensor.settings.period_s / 2)
+            return self._repeat_filter.is_same_visit(sender, heard.packet, window_s, listened_s, due_s)
         return self._repeat_filter.is_retry(sender, heard.packet, window_s)
 
 

@@ -42,7 +42,7 @@ class RepeatFilter:
         uncounted[packet.content] = (packet.data, packet.at, 0.0)
         return False
 
-    def is_same_visit(self, sender: str, packet: Packet, window_s: float, listened_s: float) -> bool:
+    def is_same_visit(self, sender: str, packet: Packet, window_s: float, listened_s: float, due_s: float) -> bool:
         """A visit ends when the reader has listened for a whole window without seeing the tag."""
         uncounted = self._recent(sender).uncounted
         last = uncounted.get("")
@@ -51,7 +51,7 @@ class RepeatFilter:
             last is not None
             and last[0] == packet.data
             and listened_s - last[2] < window_s
-            and packet.at - last[1] < max(window_s, LONGEST_UNSEEN_S)
+            and packet.at - last[1] < min(due_s, max(window_s, LONGEST_UNSEEN_S))
         )
 
     def _recent(self, sender: str) -> _Recent:
