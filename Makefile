@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format deb
 
 demo: $(VENV)/.demo
 	@.ci/need dbus-daemon:dbus
@@ -23,8 +23,15 @@ format: $(VENV)/.dev
 	"$(BIN)/ruff" check --fix .
 	"$(BIN)/ruff" format .
 
+deb: $(VENV)/.dev
+	@.ci/need dpkg-deb:dpkg
+	"$(BIN)/python" systemd/build_deb.py $(ARGS)
+
+bench-gateway: NEEDS = mosquitto_sub:mosquitto-clients ip:iproute2
+bench-service: NEEDS = debootstrap:debootstrap systemd-nspawn:systemd-container
+bench-arm: NEEDS = qemu-arm-static:qemu-user-static
 bench-%: $(VENV)/.dev
-	@.ci/need dbus-daemon:dbus mosquitto:mosquitto mosquitto_sub:mosquitto-clients ip:iproute2
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto $(NEEDS)
 	PYTHONPATH=tests "$(BIN)/python" benchmarks/bench_$*.py $(ARGS)
 
 $(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml

@@ -12,6 +12,7 @@ from ..service.errors import InputError, UserError
 COMMANDS = {
     "run": "run the gateway",
     "check": "check a gateway's YAML without touching hardware",
+    "reload": "make the running gateway read its YAML again",
     "init": "find the attached modules and write a YAML for them",
     "doctor": "name the cause and the cure of what does not work",
     "status": "show the running gateway's radios, sensors and backlog",
@@ -26,6 +27,7 @@ COMMANDS = {
     "train": "train the progressive network",
     "aggregate": "run the aggregator of a fleet",
     "fleet": "write a fleet's keys, see its rounds, and pin or roll back its model",
+    "plan": "show what a fleet's time, energy and reward budgets buy",
 }
 
 
