@@ -3,7 +3,7 @@
 export function el(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
-  node.append(...children.flat().filter((child) => child !== null && child !== undefined && child !== false));
+  node.append(...children.flat().filter((child) => ![null, undefined, false, ""].includes(child)));
   return node;
 }
 
@@ -33,16 +33,20 @@ export function table(headings, rows) {
   return el("table", "", head, el("tbody", "", rows.map((row) => el("tr", "", row.map(cell)))));
 }
 
+export function shape(tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => node.setAttribute(name, value));
+  return node;
+}
+
 export function sparkline(numbers, width = 72, height = 18) {
   if (numbers.length < 2) return null;
-  const shape = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const low = Math.min(...numbers);
   const span = Math.max(...numbers) - low;
   const y = (number) => 2 + (height - 4) * (span ? 1 - (number - low) / span : 0.5);
-  const [svg, line] = [shape("svg"), shape("polyline")];
-  line.setAttribute("points", numbers.map((n, i) => `${(i * width) / (numbers.length - 1)},${y(n)}`).join(" "));
-  Object.entries({ class: "spark", width, height }).forEach(([name, value]) => svg.setAttribute(name, value));
-  svg.append(line);
+  const points = numbers.map((number, index) => `${(index * width) / (numbers.length - 1)},${y(number)}`);
+  const svg = shape("svg", { class: "spark", width, height });
+  svg.append(shape("polyline", { points: points.join(" ") }));
   return svg;
 }
 
@@ -62,7 +66,7 @@ export async function poll(url, render, everyMs = 1000) {
     try {
       if (!document.hidden || !answeredAt) {
         const response = await fetch(url, { signal: AbortSignal.timeout(5000) });
-        render(await response.json());
+        await render(await response.json());
         answeredAt = new Date();
         warning.remove();
         document.body.classList.remove("stale");

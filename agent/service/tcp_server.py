@@ -6,8 +6,11 @@ import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TypeVar
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MAX_CLIENTS = 32
 MAX_BUFFERED_BYTES = 16_384
@@ -39,7 +42,9 @@ async def serve_tcp(name: str, host: str, port: int, converse: Conversation, dro
         task.add_done_callback(lambda _: clients.pop(task, None))
         task.add_done_callback(lambda _: writer.transport.abort())
 
-    server = await _bind(name, host, port, accept)
+    server = await until_bound(
+        name, host, port, lambda: asyncio.start_server(accept, host, port, limit=MAX_BUFFERED_BYTES)
+    )
     try:
         await asyncio.Future()
     finally:
@@ -48,16 +53,15 @@ async def serve_tcp(name: str, host: str, port: int, converse: Conversation, dro
             task.cancel()
 
 
-async def _bind(
-    name: str, host: str, port: int, accept: Callable[[asyncio.StreamReader, asyncio.StreamWriter], None]
-) -> asyncio.Server:
+async def until_bound(name: str, host: str, port: int, bind: Callable[[], Awaitable[T]]) -> T:
+    """Try until `bind` raises no `OSError`. Only the first is logged."""
     reported = False
     while True:
         try:
-            server = await asyncio.start_server(accept, host, port, limit=MAX_BUFFERED_BYTES)
+            bound = await bind()
         except OSError as error:
             if not reported:
-                cause = os.strerror(error.errno) if error.errno else "not an address of this machine"
+                cause = os.strerror(error.errno) if error.errno else error
                 log.warning(
                     "%s: cannot listen on %s port %d: %s. Free it, or change `%s`", name, host, port, cause, name
                 )
@@ -65,4 +69,4 @@ async def _bind(
             await asyncio.sleep(RETRY_S)
         else:
             log.info("%s: listening on %s port %d", name, host, port)
-            return server
+            return bound
