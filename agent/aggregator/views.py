@@ -26,6 +26,7 @@ def summary(ended: float, record: RoundRecord) -> dict[str, Any]:
         "chosen": record.chosen,
         "accepted": record.accepted,
         "clipped": record.clipped,
+        "declined": record.declined,
         "refused": record.refused,
     }
 

@@ -11,8 +11,10 @@ from .state import State
 from .wire import RefusedError
 
 
-def admit(state: State, model: Model, had: Container[str], name: str, update: Update, content: bytes) -> Contribution:
-    """`had` are the gateways already admitted to the open round. Raises `RefusedError`."""
+def admit(
+    state: State, model: Model, had: Container[str], name: str, update: Update, content: bytes
+) -> Contribution | None:
+    """`had` are the gateways already admitted to the open round. `None` declines. Raises `RefusedError`."""
     last_ended = state.round.number - (state.phase != "resting")
     if update.round == last_ended:
         raise RefusedError("duplicate" if name in state.last_accepted else "late")
@@ -22,13 +24,13 @@ def admit(state: State, model: Model, had: Container[str], name: str, update: Up
         raise RefusedError("stale")
     if name not in state.round.chosen:
         raise RefusedError("not_chosen")
-    if name in had:
+    if name in had or name in state.round.declined:
         raise RefusedError("duplicate")
     size = model.active.vector.size
     if len(content) > most_bytes(size):
         raise RefusedError("oversized")
     if not update.samples:
-        raise RefusedError("no_samples")
+        return None
     try:
         length = length_of(expand(content, size))
     except ValueError:

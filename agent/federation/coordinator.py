@@ -21,7 +21,7 @@ from .wire import RefusedError, decode, encode
 #: How often in a round one gateway is sent columns, or its order again. Each reconnection needs one of each.
 MAX_FAVOURS = 16
 #: Refusals that say the gateway has answered its order, so that the round need not wait for it.
-_SPOILT = ("wrong_lineage", "oversized", "no_samples", "malformed", "non_finite")
+_SPOILT = ("wrong_lineage", "oversized", "malformed", "non_finite")
 
 
 class Version(NamedTuple):
@@ -208,7 +208,7 @@ class Coordinator:
             self._announce()
 
     def _await_updates(self, now: float) -> None:
-        self._awaited = set(self.state.round.chosen) - set(self._updates)
+        self._awaited = set(self.state.round.chosen) - {*self._updates, *self.state.round.declined}
         self.due = now + self.rules.deadline_s
         for name in sorted(self._awaited):
             self._send_order(name)
@@ -216,7 +216,10 @@ class Coordinator:
     def _take_update(self, name: str, update: Update, content: bytes) -> None:
         answered = self.state.phase == "training" and update.round == self.state.round.number
         try:
-            self._updates[name] = admit(self.state, self.model, self._updates, name, update, content)
+            if contribution := admit(self.state, self.model, self._updates, name, update, content):
+                self._updates[name] = contribution
+            else:
+                self.state.round.declined.append(name)
         except RefusedError as error:
             answered &= error.reason in _SPOILT
             raise
@@ -226,8 +229,8 @@ class Coordinator:
 
     def _average(self) -> None:
         state, updates = self.state, self._updates
-        if len(updates) < self.rules.quorum:
-            self._end("no_quorum")
+        if len(updates) < self.rules.quorum:  # a fleet that has nothing to learn is not a failing one
+            self._end("no_quorum" if len(updates) + len(state.round.declined) < self.rules.quorum else "watched")
             return
         mean, state.round.clipped = average(self.model.active, updates, state.recent_lengths, self._clip)
         state.round.accepted = sorted(updates)

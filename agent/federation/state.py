@@ -37,6 +37,8 @@ class RoundRecord:
     chosen: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
     clipped: list[str] = field(default_factory=list)
+    #: Those who answered that they had nothing to teach.
+    declined: list[str] = field(default_factory=list)
     refused: Counter[str] = field(default_factory=Counter)
 
     @classmethod

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from ..service.text import printable
+from .wording import table
 
 Answer = Mapping[str, Any]
 
@@ -55,7 +56,7 @@ def rounds(answers: Sequence[Answer]) -> str:
 
 def one_round(answer: Answer) -> str:
     def part(name: str) -> str:
-        return next((key for key in ("clipped", "accepted", "chosen") if name in answer[key]), "")
+        return next((key for key in ("clipped", "accepted", "declined", "chosen") if name in answer[key]), "")
 
     rows = [
         (name, it["entropy"], it["cross_entropy"], it["surprise"], it["samples"], part(name))
@@ -93,8 +94,6 @@ def _time(seconds: float) -> str:
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def text(cell: object) -> str:
-        return "" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else printable(str(cell))
+        return "" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
 
-    lines = [[text(cell) for cell in row] for row in (headings, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(table(headings, [[text(cell) for cell in row] for row in rows]))

@@ -64,7 +64,6 @@ def finish(coordinator, now=20):
         ("malformed", {"difference": ONES[:10]}),
         ("malformed", {"content": b"\x80\x04K\x01."}),
         ("malformed", {"samples": -1}),
-        ("no_samples", {"samples": 0}),
     ],
 )
 def test_a_bad_update_is_counted_and_changes_nothing(reason, changes):
@@ -89,6 +88,15 @@ def test_an_update_counts_once_and_only_in_its_round():
     training(coordinator, 200).receive("a", sent)
     assert coordinator.state.refused["stale"] == 1
     assert [member.accepted for member in coordinator.state.members.values()] == [0, 2, 2]
+
+
+def test_gateways_with_nothing_to_teach_end_a_round_at_once_and_are_no_fault():
+    coordinator = training()
+    for name, samples in (("a", 0), ("b", 0), ("c", 9)):
+        coordinator.receive(name, update(coordinator, samples=samples))
+    coordinator.tick(11)
+    (record,) = coordinator.take_effects().rounds
+    assert (record.outcome, record.declined, record.refused, record.version) == ("watched", ["a", "b"], {}, 1)
 
 
 def test_a_report_that_is_not_finite_is_refused():
