@@ -4,6 +4,7 @@ import numpy as np
 
 from ...models import column as network_column
 from ...models.progressive import ProgressiveNetwork
+from ..learning import columns
 from .model import Column, Model
 
 
@@ -29,4 +30,4 @@ def to_network(model: Model) -> ProgressiveNetwork:
 
 
 def grow(model: Model, rng: np.random.Generator) -> tuple[Column, ...]:
-    return tuple(map(to_column, to_network(model).grown(f"fleet-{model.version + 1}", rng).columns))
+    return tuple(map(to_column, columns.grow(to_network(model), f"fleet-{model.version + 1}", rng).columns))

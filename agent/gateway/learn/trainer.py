@@ -1,0 +1,63 @@
+"""Runs a job in a child process, which gets only the processor time that nothing else wants."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ...learning.history import Episode
+from .errors import LearningError
+
+if TYPE_CHECKING:
+    from ...learning.gate import Verdict
+
+LONGEST_JOB_S = 1800.0
+NICENESS = 19
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Situation(NamedTuple):
+    state_dir: Path
+    #: The folders of the model that the gateway started from, and of the one that it runs.
+    base: Path
+    running: Path
+    #: What has been labelled but is not stored yet.
+    episode: Episode
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    #: Of the exported model, if it was accepted.
+    digest: str = ""
+
+
+async def run_job(situation: Situation, job: str, *arguments: object) -> Any:
+    """Call a method of `jobs.Jobs`. Raises LearningError."""
+    pipe = asyncio.subprocess.PIPE
+    command = (sys.executable, "-P", "-m", f"{__package__}.jobs")
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
+        )
+    except OSError as error:
+        raise LearningError(f"the trainer cannot start: {error.strerror}") from error
+    try:
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+        async with asyncio.timeout(LONGEST_JOB_S):
+            result, complaint = await child.communicate(pickle.dumps((situation, job, arguments)))
+    except TimeoutError:
+        raise LearningError(f"the trainer had not finished after {LONGEST_JOB_S:g} s") from None
+    finally:
+        with suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+    if child.returncode:
+        cause = complaint.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {child.returncode}"
+        raise LearningError(f"the trainer failed: {cause}")
+    return pickle.loads(result)
