@@ -9,7 +9,7 @@ demo: $(VENV)/.demo
 	@"$(BIN)/modegate" demo $(ARGS)
 
 test: lint
-	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git chromium:chromium mbpoll:mbpoll
+	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git chromium:chromium mbpoll:mbpoll cc:build-essential
 	"$(BIN)/pytest" -q -n 2 $(ARGS)
 
 # The checkout is the package, and mypy and import-linter need it under the package's name.
@@ -29,6 +29,7 @@ deb: $(VENV)/.dev
 
 bench-gateway: NEEDS = mosquitto_sub:mosquitto-clients ip:iproute2
 bench-service: NEEDS = debootstrap:debootstrap systemd-nspawn:systemd-container
+bench-faults: NEEDS = cc:build-essential
 bench-arm: NEEDS = qemu-arm-static:qemu-user-static
 bench-%: $(VENV)/.dev
 	@.ci/need dbus-daemon:dbus mosquitto:mosquitto $(NEEDS)

@@ -263,6 +263,7 @@ class Outbox:
             return await self._loop.run_in_executor(self._disk, call, *arguments)
         except StoreError as error:
             self._set_disk_error(str(error))
+            self._write_due.set()  # the next write that succeeds ends the alarm
             raise
 
     def _set_disk_error(self, error: str | None) -> None:

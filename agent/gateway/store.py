@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..service.database import is_damage, open_database
+from ..service.database import DamageError, Row, is_damage, open_database, salvage, set_aside
 from .reading import Reading, restamped
 from .settings import StorageSettings
 
@@ -18,8 +18,8 @@ FILE_NAME = "readings.db"
 MIGRATIONS = (
     """
     CREATE TABLE outbox (
-        id INTEGER PRIMARY KEY, sensor TEXT NOT NULL, time_ms INTEGER NOT NULL, priority REAL NOT NULL,
-        body BLOB NOT NULL
+        id INTEGER PRIMARY KEY, sensor BLOB NOT NULL, time_ms INTEGER NOT NULL, priority REAL NOT NULL,
+        body BLOB NOT NULL, crc32 INTEGER NOT NULL
     );
     CREATE INDEX outbox_by_priority ON outbox (priority, id);
     -- A row is many delivered readings: JSON lines, compressed with zlib.
@@ -29,6 +29,8 @@ MIGRATIONS = (
     )
     """,
 )
+_INSERT = "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?, ?, ?)"
+_SELECT = "SELECT * FROM outbox WHERE id > ? ORDER BY id"
 _DAY_MS = 86_400_000
 _RESTAMP_BATCH = 5_000
 
@@ -56,9 +58,9 @@ class Store:
 
     def write(self, added: Mapping[int, Reading], delivered: Sequence[int]) -> None:
         with self._transaction() as (database, zero):
-            rows = ((zero + key, it.sensor, it.time_ms, it.priority, it.body) for key, it in added.items())
+            rows = (_row(zero + key, reading) for key, reading in added.items())
             waiting = self.tally.waiting
-            waiting += database.executemany("INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?, ?)", rows).rowcount
+            waiting += database.executemany(_INSERT, rows).rowcount
             waiting -= database.executemany(
                 "DELETE FROM outbox WHERE id = ?", ((zero + k,) for k in delivered)
             ).rowcount
@@ -71,21 +73,17 @@ class Store:
 
     def oldest(self, after_key: int | None, count: int) -> dict[int, Reading]:
         with self._transaction() as (database, zero):
-            rows = database.execute(
-                "SELECT id, sensor, time_ms, priority, body FROM outbox WHERE id > ? ORDER BY id LIMIT ?",
-                (0 if after_key is None else zero + after_key, count),
-            )
-            return {row[0] - zero: Reading(*row[1:]) for row in rows}
+            rows = database.execute(f"{_SELECT} LIMIT ?", (0 if after_key is None else zero + after_key, count))
+            return {row[0] - zero: _reading(row) for row in rows}
 
     def restamp(self, shift_ms: int, uncertain: bool) -> None:
         """Correct the times of this run's readings."""
         after_key = 0
         while batch := self.oldest(after_key, _RESTAMP_BATCH):
             after_key = max(batch)
-            corrected = {key: restamped(reading, shift_ms, uncertain) for key, reading in batch.items()}
             with self._transaction() as (database, zero):
-                rows = ((reading.time_ms, reading.body, zero + key) for key, reading in corrected.items())
-                database.executemany("UPDATE outbox SET time_ms = ?, body = ? WHERE id = ?", rows)
+                rows = (_row(zero + key, restamped(reading, shift_ms, uncertain)) for key, reading in batch.items())
+                database.executemany("REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def archive(self, readings: Sequence[Reading], trust_times: bool) -> None:
         """Add to the history, and trim it to its size and age. A clock in doubt must not age it out."""
@@ -117,7 +115,7 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             self.close()
             if is_damage(error):
-                self._set_aside()
+                self._replace_damaged()
             raise StoreError(f"{self.path}: {error}") from error
 
     def _open(self) -> sqlite3.Connection:
@@ -128,20 +126,51 @@ class Store:
             self._id_of_key_zero = last_id or 0
         return self._database
 
-    def _set_aside(self) -> None:
-        """Keep the latest damaged file for a person to salvage, and start a new one."""
-        aside = self.path.with_name(f"damaged-{FILE_NAME}")
+    def _replace_damaged(self) -> None:
+        """Start a new file with whatever is still sound in the old one, which is kept."""
         try:
-            for suffix in ("-wal", "-shm", ""):
-                Path(f"{aside}{suffix}").unlink(missing_ok=True)
-                if (part := Path(f"{self.path}{suffix}")).exists():
-                    part.replace(f"{aside}{suffix}")
-        except OSError as error:
-            log.error("%s is damaged and cannot be moved aside: %s", self.path, error.strerror)
+            aside = set_aside(self.path)
+            self.tally.damaged_files += 1
+            with closing(open_database(self.path, MIGRATIONS)) as database, database:
+                saved = database.executemany(_INSERT, salvage(aside, _SELECT, _is_sound)).rowcount
+                history = salvage(aside, "SELECT * FROM history WHERE id > ? ORDER BY id", _is_sound_history)
+                database.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?)", history)
+        except (sqlite3.Error, OSError) as error:
+            log.error("%s is damaged, and replacing it failed: %s", self.path, error)
             return
-        self.tally.damaged_files += 1
-        self.tally.waiting = 0
-        log.error("%s is damaged: moved to %s, with any readings that it still held", self.path, aside)
+        log.error(
+            "%s was damaged and is now %s. %d undelivered readings were sound and are kept", self.path, aside, saved
+        )
+
+
+def _row(number: int, reading: Reading) -> Row:
+    fields = (number, reading.sensor.encode(errors="replace"), reading.time_ms, float(reading.priority), reading.body)
+    return (*fields, _checksum(*fields))
+
+
+def _checksum(number: int, sensor: bytes, time_ms: int, _priority: float, body: bytes) -> int:
+    return zlib.crc32(b"%d %b %d %b" % (number, sensor, time_ms, body))
+
+
+def _is_sound(row: Row) -> bool:
+    try:
+        return bool(_checksum(*row[:-1]) == row[-1])
+    except TypeError:
+        return False
+
+
+def _is_sound_history(row: Row) -> bool:
+    try:
+        return bool(zlib.decompress(row[-1])) and None not in row
+    except (zlib.error, TypeError):
+        return False
+
+
+def _reading(row: Row) -> Reading:
+    if not _is_sound(row):
+        raise DamageError("a stored reading fails its checksum")
+    _, sensor, time_ms, priority, body, _ = row
+    return Reading(sensor.decode(), time_ms, priority, body)
 
 
 def stored_bodies(folder: Path, since_ms: int, until_ms: int, *, undelivered: bool) -> Iterator[bytes]:
@@ -152,5 +181,5 @@ def stored_bodies(folder: Path, since_ms: int, until_ms: int, *, undelivered: bo
         for (lines,) in database.execute("SELECT lines FROM history WHERE last_ms >= ? AND first_ms <= ?", span):
             yield from zlib.decompress(lines).split(b"\n")
         if undelivered:
-            for (body,) in database.execute("SELECT body FROM outbox WHERE time_ms BETWEEN ? AND ?", span):
-                yield body
+            for row in database.execute("SELECT * FROM outbox WHERE time_ms BETWEEN ? AND ?", span):
+                yield _reading(row).body

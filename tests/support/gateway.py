@@ -87,11 +87,11 @@ class Bench(AsyncExitStack):
         assert running.cancelled(), running.exception()
 
     @asynccontextmanager
-    async def process(self, *arguments):
+    async def process(self, *arguments, env=None):
         """`modegate run`, logging to `self.log`."""
         with self.log.open("a") as log:
             command = [sys.executable, "-m", "modegate", "run", "--config", self.write(), *arguments]
-            process = await asyncio.create_subprocess_exec(*command, stdout=log, stderr=log, cwd=self.folder)
+            process = await asyncio.create_subprocess_exec(*command, stdout=log, stderr=log, cwd=self.folder, env=env)
         try:
             yield process
         finally:
