@@ -84,7 +84,7 @@ class StandIn:
         self.learner = learner
         self.participant = Participant(part.name, layout, read_key("key", part / "aggregator.pub", "public"))
         self.holds_up = None
-        self._session = session
+        self.session = session
         for topic in (topics.to_gateway(part.name), topics.CALL):
             session.subscribe(topic, self._received)
 
@@ -93,7 +93,7 @@ class StandIn:
         self._work()
 
     def send(self, payload):
-        self._session.notify(Message(topics.from_gateway(self.participant.name), payload))
+        self.session.notify(Message(topics.from_gateway(self.participant.name), payload))
 
     def _received(self, message):
         self.participant.receive(message.payload)

@@ -1,0 +1,80 @@
+"""Real gateway daemons for a fleet.
+
+New traffic takes hours on the air. So each daemon runs live on an emulated radio, while its store of experience is
+given hours that the same scheduler and labeller lived through in replay.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..gateway.learn.promotions import model_folder
+from ..gateway.learn.store import HistoryStore
+from ..scheduling.network_policy import Network, load_network
+from ..service.control_client import ask
+from ..service.errors import UserError
+from ..service.tasks import stop
+from .child_process import ChildProcess
+from .emulated_site import EmulatedSite
+from .fleet_sites import SimulatedGateway, fleet_site
+from .site import Senders, Site
+from .traffic import simulate
+
+#: The new traffic comes after this many hours, and no more hours than the second figure are replayed.
+OLD_HOURS = 3
+MOST_HOURS = 12
+LIVE_S = 3600
+LIVE_SENDERS = {
+    "ch4": Senders(modes=("lora-sf7",), kind="gas", period_s=(3,)),
+    "airflow": Senders(modes=("lora-sf9",), kind="airflow", period_s=(5,)),
+}
+
+
+async def status_of(state_dir: Path) -> dict[str, Any] | None:
+    """Of either daemon. `None` while it is not answering."""
+    with suppress(UserError, ConnectionError):
+        return await asyncio.to_thread(lambda: next(ask(state_dir, "status")))
+    return None
+
+
+class FleetGateway:
+    def __init__(self, name: str, folder: Path, seed: int, meets_new_traffic: bool) -> None:
+        self.name = name
+        self.meets_new_traffic = meets_new_traffic
+        self.state_dir = folder / "state"
+        self.hours = 0
+        self._folder = folder
+        self._seed = seed
+        site = fleet_site(seed, MOST_HOURS, OLD_HOURS if meets_new_traffic else None)
+        self._replayed = SimulatedGateway(site, load_network())
+
+    @asynccontextmanager
+    async def running(self, keys: Mapping[str, Any]) -> AsyncIterator[ChildProcess]:
+        """`keys` join its YAML."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        (view,) = simulate(Site(senders=LIVE_SENDERS, duration_s=LIVE_S, seed=self._seed))
+        config = self._folder / "gateway.yaml"
+        async with EmulatedSite(view.trace, self._folder) as site:
+            config.write_text(site.gateway_yaml(self.name, page={"enabled": False}, **keys), encoding="utf-8")
+            playing = asyncio.create_task(site.play())
+            try:
+                async with ChildProcess(("run", "--config", config), self._folder / "gateway.log") as process:
+                    yield process
+            finally:
+                await stop([playing])
+
+    async def live_through(self, hours: int) -> None:
+        def replay_hour() -> None:
+            HistoryStore(self.state_dir).add(self._replayed.episode())
+
+        for _ in range(min(hours, MOST_HOURS - self.hours)):
+            await asyncio.to_thread(replay_hour)
+            self.hours += 1
+
+    def network(self, status: Mapping[str, Any]) -> Network:
+        """The very file that the daemon runs, as its status names it. Raises ModelError if it has been replaced."""
+        model = status["model"]
+        folder = model_folder(HistoryStore(self.state_dir).folder, model["sha256"])
+        return load_network(None if model["name"] == "shipped" else folder)
