@@ -19,8 +19,10 @@ RADIO_KEYS = {"rfid": {"retry_window_s": 0}}
 
 def demo_view(duration_s: float) -> View:
     """The gateway's YAML gives each sensor's nominal period, as a technician's would, but not when it speaks."""
-    tunnels = {"roadway": ((0.0, 0.0, -300.0), (400.0, 0.0, -310.0))}
-    site = Site(senders=SENDERS, duration_s=duration_s, tunnels=tunnels, gateways={GATEWAY: Place(along_m=200)})
+    roadway = (0.0, 0.0, -300.0), (400.0, 0.0, -310.0)
+    site = Site(
+        senders=SENDERS, duration_s=duration_s, tunnels={"roadway": roadway}, gateways={GATEWAY: Place(along_m=200)}
+    )
     (view,) = simulate(site)
     hints = (replace(hint, period_s=SENDERS[hint.sender.partition("-")[0]].period_s[0]) for hint in view.hints)
     return replace(view, hints=tuple(hints))

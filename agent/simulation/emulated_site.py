@@ -82,7 +82,7 @@ class EmulatedSite:
         return {mode: module.label(mode) for mode, module in self._module_of.items()}
 
     def gateway_yaml(self, name: str, **more: Any) -> str:
-        """`more` adds top-level keys, and under `radios` each radio's. With a `schedule`, ZigBee takes turns like the rest."""
+        """`more` adds top-level keys, and under `radios` each radio's. With a `schedule`, ZigBee takes turns too."""
         payloads: dict[str, Any] = {}
         extra = more.pop("radios", {})
         radios = {module.radio: self._radio(module, payloads) | extra.get(module.radio, {}) for module in self.modules}
