@@ -18,8 +18,6 @@ from .state_dir import DEFAULT_STATE_DIR, find_state_dir
 from .status import Status, fetch_status
 
 SERVICE_USER = "modegate"
-#: What the unit grants it besides.
-SERVICE_GROUPS = ("dialout", "bluetooth", "gpio")
 LEAST_FREE_BYTES = 20 * 2**20
 _MOST_NAMES = 5
 
@@ -70,9 +68,8 @@ async def _check_connections(config: Config, account: Account, status: Status | 
 def _account(state_dir: Path) -> Account:
     if state_dir == DEFAULT_STATE_DIR:
         with suppress(KeyError):
-            return Account.of(pwd.getpwnam(SERVICE_USER).pw_uid, SERVICE_GROUPS)
-    account = Account.of(state_dir.stat().st_uid if state_dir.exists() else os.geteuid())
-    return Account.of(account.uid, SERVICE_GROUPS) if account.name == SERVICE_USER else account
+            return Account.of(pwd.getpwnam(SERVICE_USER).pw_uid)
+    return Account.of(state_dir.stat().st_uid if state_dir.exists() else os.geteuid())
 
 
 def _check_files(config: Config | None, account: Account) -> Iterator[Finding]:

@@ -23,7 +23,9 @@ async def check_radio(radio: RadioConfig, account: Account, status: Status | Non
             "`console=` from the kernel's command line (/boot/firmware/cmdline.txt on a Raspberry Pi), and reboot"
         )
         return fault(subject, f"{radio.port} is taken by a login console", cure)
-    if running and not error and running["firmware"]:
+    if running and not error:
+        if not running["firmware"]:
+            return note(subject, "the gateway is still opening it", "Run doctor again in half a minute")
         return ok(subject, f"{running['firmware']}, {running['packets']:,} packets heard")
     if radio.driver_name == "bluetooth":
         finding = await _check_bluetooth(subject, radio.settings.adapter)

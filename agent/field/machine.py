@@ -1,6 +1,5 @@
 """What Linux says about serial ports, Bluetooth and users. Nothing here opens a device."""
 
-import grp
 import os
 import pwd
 import re
@@ -94,13 +93,12 @@ class Account:
     groups: frozenset[int]
 
     @classmethod
-    def of(cls, uid: int, extra_groups: tuple[str, ...] = ()) -> "Account":
+    def of(cls, uid: int) -> "Account":
         try:
             user = pwd.getpwuid(uid)
         except KeyError:
             return cls(str(uid), uid, frozenset())
-        extra = [group.gr_gid for group in grp.getgrall() if group.gr_name in extra_groups]
-        return cls(user.pw_name, uid, frozenset([*os.getgrouplist(user.pw_name, user.pw_gid), *extra]))
+        return cls(user.pw_name, uid, frozenset(os.getgrouplist(user.pw_name, user.pw_gid)))
 
     def may(self, access: int, path: Path) -> bool:
         """`access` is as for `os.access`."""

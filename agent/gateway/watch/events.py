@@ -9,7 +9,7 @@ from typing import Any
 from ...service.mqtt_connection import Message
 from ..context import Context, joined
 from ..reading import iso_time, to_json
-from .senders import Sender, Senders, old_after_s
+from .senders import Sender, Senders
 from .silence import LEAST_CYCLE_S, Search, missed_its_windows
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,13 @@ KEPT = 20
 #: For a sensor of which nothing is known: it is reported after about an hour of listening.
 ASSUMED_PERIOD_S = 1200.0
 SILENT_AFTER_PERIODS = 3.5
+#: A sensor that the gateway has had no time to settle is reported all the same, as `overdue`.
+UNSETTLED_AFTER_PERIODS = 30
 #: A radio that is back within this was a hiccup.
 RADIO_DOWN_S = 10.0
-_SENSORS_AT_ONCE = 100
+#: Fewer readings can fit a period by chance.
+READINGS_FOR_A_PERIOD = 8
+_LONGEST_TURN_S = 0.002
 
 
 class Events:
@@ -35,42 +39,59 @@ class Events:
         self._down_since: dict[str, float] = {}
 
     async def review(self) -> None:
-        senders = self._context.shared(Senders)
-        senders.learn_periods()
-        named, now = senders.named, time.monotonic()
+        named, now = self._context.shared(Senders).named, time.monotonic()
         supervisors = self._context.director.supervisors
         self._down_since = {name: self._down_since.get(name, now) for name, it in supervisors.items() if it.error}
         self._quiet_since = {name: at for name, at in self._quiet_since.items() if name in named}
         self._searches = {name: search for name, search in self._searches.items() if name in named}
-        for index, sender in enumerate(named.values(), 1):
+        for sender in named.values():
+            if sender.studied != sender.readings and now - sender.at > EVERY_S:
+                self._study(sender)
             self._review(sender, now)
-            if index % _SENSORS_AT_ONCE == 0:
+            if time.monotonic() - now > _LONGEST_TURN_S:
                 await asyncio.sleep(0)
+                now = time.monotonic()
+
+    def _study(self, sender: Sender) -> None:
+        """One sensor at a time, and once it pauses. Asking the scheduler for all would stall the radios."""
+        sender.studied, tracker = sender.readings, self._context.director.scheduler.tracker
+        tracks = tracker.senders.get(sender.name, [])
+        for track in tracks:
+            if track.pending:
+                tracker.review(track, time.monotonic())
+        if sum(track.readings for track in tracks) >= READINGS_FOR_A_PERIOD and (rhythm := tracks[0].latest.settled):
+            sender.rhythm = rhythm.period_s, rhythm.jitter_s
 
     def _review(self, sender: Sender, now: float) -> None:
-        if sender.alarm:
-            if sender.at > (since := self._quiet_since[sender.name]):
-                sender.alarm = None
-                self._raise("back", sender, sender.at - since, None)
+        if sender.alarm and sender.at > (since := self._quiet_since[sender.name]):
+            sender.alarm = None
+            self._raise("back", sender, sender.at - since, None)
+        period_s, quiet_s = sender.period_s or (None if sender.last else ASSUMED_PERIOD_S), now - sender.at
+        if sender.alarm not in (None, "overdue") or not period_s:
             return
-        period_s = sender.period_s or (None if sender.last else ASSUMED_PERIOD_S)
-        if period_s and now - sender.at > old_after_s(period_s) and (cause := self._cause(sender, period_s, now)):
+        periods = quiet_s / max(period_s, LEAST_CYCLE_S)
+        if periods < SILENT_AFTER_PERIODS:
+            return
+        if cause := self._cause(sender, period_s, now):
             sender.alarm = "silent" if sender.last or sender.rhythm else "never_heard"
-            self._quiet_since[sender.name] = sender.at
             self._searches.pop(sender.name, None)
-            self._raise(sender.alarm, sender, now - sender.at, cause)
+        elif periods > UNSETTLED_AFTER_PERIODS and not sender.alarm:
+            sender.alarm, cause = "overdue", "listened_too_little"
+        else:
+            return
+        self._quiet_since[sender.name] = sender.at
+        self._raise(sender.alarm, sender, quiet_s, cause)
 
     def _cause(self, sender: Sender, period_s: float, now: float) -> str | None:
         """`None` while the sensor may only have been missed."""
         assert sender.sensor
-        if now - sender.at < SILENT_AFTER_PERIODS * max(period_s, LEAST_CYCLE_S):
-            return None
         if now - self._down_since.get(sender.sensor.radio, now) > RADIO_DOWN_S:
             return "radio_failed"
         traffic = self._context.director.scheduler.tracker.by_name
         heard_on = [label for label in sender.modes if label in traffic]
-        logs = [traffic[label].log for label in heard_on or [mode.label for mode in sender.sensor.modes]]
-        airtime_s = sender.last.packet.airtime_s if sender.last else 0.0
+        modes = [traffic[label] for label in heard_on or [mode.label for mode in sender.sensor.modes]]
+        logs = [mode.log for mode in modes]
+        airtime_s = sender.last.packet.airtime_s if sender.last else max(mode.airtime_s for mode in modes)
         rhythm = sender.rhythm if len(heard_on) == 1 else None
         if rhythm and missed_its_windows(logs[0], sender.reading_started, *rhythm, airtime_s, now):
             return "not_heard"

@@ -34,7 +34,7 @@ function showTiles({ sensor_states: states = {}, broker, outbox, ...status }) {
     named
       ? tile("Sensors", `${states.ok ?? 0} of ${named}`, others.map(([state, n]) => `${n} ${words(state)}`).join(", ") || "all reporting", tone)
       : tile("Senders", count(senders.length), "none is named"),
-    tile("Coverage", counted.length ? percent(coverage) : "n/a", `mean of ${counted.length} with counters`),
+    tile("Coverage", counted.length ? percent(coverage) : "n/a", `of ${counted.length} with counters`),
     tile("Readings", count(status.readings), `${count(outbox.delivered)} delivered`),
     tile("Backlog", count(outbox.backlog), link + (outbox.shed ? `, ${count(outbox.shed)} shed` : ""), broker && !broker.connected ? "bad" : ""),
     typeof status.entropy === "number" && tile("Entropy", status.entropy.toFixed(2), "the model's doubt"),

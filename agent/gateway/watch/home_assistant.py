@@ -16,6 +16,7 @@ from .senders import MAX_VALUES, Sender, Senders, Series, old_after_s
 
 PREFIX = "homeassistant"
 EVERY_S = 1.0
+ROOM_WAIT_S = 0.01
 LONGEST_STATE = 255
 #: By unit and a word of the value's name, which together leave no doubt.
 DEVICE_CLASSES = {
@@ -31,12 +32,12 @@ DEVICE_CLASSES = {
 
 
 async def announce_sensors(context: Context) -> None:
-    """States are neither retained nor queued for long: Home Assistant would take an old one for new."""
+    """States are neither retained nor queued: Home Assistant would take an old one for new."""
     session = context.session
     if not (session and context.config.watch.home_assistant):
         return
-    named, node = context.shared(Senders).named, _identifier(context.config.name)
-    ours = {_identifier(name) for name in named}
+    named, node = context.shared(Senders).named, identifier(context.config.name)
+    ours = {identifier(name) for name in named}
     announced: dict[str, set[str]] = {}
     news: dict[str, float] = {}
     changed = asyncio.Event()
@@ -50,15 +51,21 @@ async def announce_sensors(context: Context) -> None:
         if message.payload and message.topic.split("/")[3].partition("__")[0] not in ours:
             context.notify(Message(message.topic, b"", retained=True))
 
-    def publish(sender: Sender, since: float) -> None:
+    def announce(sender: Sender) -> bool:
         known = announced.setdefault(sender.name, set())
+        before = len(known)
         for name, series in sender.values.items():
-            topic = context.topic("values", topic_level(sender.name), topic_level(name))
             if name not in known and series.value is not None and len(known) < MAX_VALUES:
                 known.add(name)
-                context.notify(_announcement(context, sender, name, series, topic))
-            if name in known and series.at >= since:
-                context.notify(Message(topic, _state(series)))
+                context.notify(_announcement(context, sender, name, series))
+        return len(known) > before
+
+    async def publish(sender: Sender, since: float) -> None:
+        for name, series in list(sender.values.items()):
+            while session.connection and session.connection.room <= 0:
+                await asyncio.sleep(ROOM_WAIT_S)
+            if session.connection and series.at >= since and name in announced.get(sender.name, ()):
+                session.connection.publish(_state_topic(context, sender, name), _state(series), False, None)
 
     with (
         context.observing(note),
@@ -66,20 +73,27 @@ async def announce_sensors(context: Context) -> None:
         joined(session.on_connected, announced.clear),  # a broker may have lost what it retained
     ):
         while await changed.wait():
-            for name, since in news.items() if session.connection else ():
-                publish(named[name], since)
+            batch = dict(news)
             news.clear()
             changed.clear()
+            if session.connection and sum(announce(named[name]) for name in batch):
+                await asyncio.sleep(EVERY_S)  # for Home Assistant to subscribe
+            for name, since in batch.items():
+                await publish(named[name], since)
             await asyncio.sleep(EVERY_S)
 
 
-def _announcement(context: Context, sender: Sender, name: str, series: Series, state_topic: str) -> Message:
-    node, device = _identifier(context.config.name), _identifier(sender.name)
-    entity = f"{device}__{_identifier(name)}"
+def _state_topic(context: Context, sender: Sender, name: str) -> str:
+    return context.topic("values", topic_level(sender.name), topic_level(name))
+
+
+def _announcement(context: Context, sender: Sender, name: str, series: Series) -> Message:
+    node, device = identifier(context.config.name), identifier(sender.name)
+    entity = f"{device}__{identifier(name)}"
     config: dict[str, Any] = {
         "name": printable(name),
         "unique_id": f"modegate_{node}_{entity}",
-        "state_topic": state_topic,
+        "state_topic": _state_topic(context, sender, name),
         "availability_topic": context.topic("status"),
         "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
         "device": {"identifiers": [f"modegate_{node}_{device}"], "name": printable(sender.name)},
@@ -106,7 +120,7 @@ def _state(series: Series) -> bytes:
     return printable(str(series.value))[:LONGEST_STATE].encode()
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     """Discovery allows only letters, digits, `_` and `-`. The hash keeps apart names that differ in the rest."""
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
     return "-".join([*re.findall("[A-Za-z0-9]+", name[:40]), digest])

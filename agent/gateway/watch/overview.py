@@ -36,15 +36,15 @@ def problems(status: dict[str, Any]) -> list[str]:
         found.append(f"broker: it refused {outbox['last_refusal']}")
     if outbox["disk_error"]:
         found.append(f"disk: {outbox['disk_error']}")
+    if status.get("reload_error"):
+        found.append(f"not reloaded: {status['reload_error']}")
     if status.get("name_in_use_twice"):
         found.append("another gateway has the same name")
     return found
 
 
 async def described_senders(context: Context, *, recent: bool = False) -> AsyncIterator[list[dict[str, Any]]]:
-    senders = context.shared(Senders)
-    senders.learn_periods()
-    everyone = senders.everyone()
+    everyone = context.shared(Senders).everyone()
     for first in range(0, len(everyone), _SENDERS_AT_ONCE):
         await asyncio.sleep(0)
         now = time.monotonic()

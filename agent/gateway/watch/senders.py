@@ -1,6 +1,5 @@
 """What was last heard from each sender. All times are monotonic."""
 
-import math
 import time
 from array import array
 from collections import OrderedDict
@@ -22,9 +21,6 @@ LONGEST_GAP = 2000
 OLD_AFTER_PERIODS = 2.5
 LEAST_OLD_AFTER_S = 2.0
 OLD_WITHOUT_PERIOD_S = 300.0
-PERIODS_EVERY_S = 10.0
-#: Fewer readings can fit a period by chance.
-READINGS_FOR_A_PERIOD = 8
 
 
 def old_after_s(period_s: float | None) -> float:
@@ -57,7 +53,9 @@ class Sender:
     counted_heard: int = 0
     #: The latest period and jitter that the tracker was sure of.
     rhythm: tuple[float, float] | None = None
-    #: `silent` or `never_heard`, from when that is reported until the sensor is back.
+    #: How many readings it had sent when the tracker was last asked.
+    studied: int = -1
+    #: `silent`, `never_heard` or `overdue`, from when that is reported until the sensor is back.
     alarm: str | None = None
 
     @property
@@ -111,7 +109,6 @@ class Senders:
         self._config: Config | None = None
         self._named: dict[str, Sender] = {}
         self._strangers: OrderedDict[str, Sender] = OrderedDict()
-        self._periods_at = -math.inf
         context.observers.append(self._note)
 
     @property
@@ -122,16 +119,6 @@ class Senders:
 
     def everyone(self) -> list[Sender]:
         return [*self.named.values(), *reversed(self._strangers.values())]
-
-    def learn_periods(self) -> None:
-        now = time.monotonic()
-        if now - self._periods_at < PERIODS_EVERY_S:
-            return
-        self._periods_at, named = now, self.named
-        for known in self._context.director.scheduler.senders(now):
-            sender = named.get(known.sender) or self._strangers.get(known.sender)
-            if sender and known.period_s and known.readings_heard >= READINGS_FOR_A_PERIOD:
-                sender.rhythm = known.period_s, known.jitter_s or 0.0
 
     def _follow(self, config: Config) -> None:
         """A name that now stands for another device starts afresh."""

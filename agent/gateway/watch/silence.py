@@ -1,7 +1,7 @@
 """Tells a sensor that has stopped from one that spoke while the gateway listened elsewhere."""
 
 from collections.abc import Sequence
-from math import ceil, sqrt
+from math import ceil, exp, sqrt
 
 from ...scheduling.listening import ListeningLog
 
@@ -10,6 +10,9 @@ DELIVERY = 0.8
 DOUBT = 0.01
 #: Spaced by the golden ratio, so that no rotation of modes can keep step with all of them.
 PHASES = tuple(index * 0.6180339887 % 1 for index in range(48))
+#: A stated period is seldom exact, so part of a cycle is also judged as a random sample, and counts this much.
+#: About nine periods of such listening pass `DOUBT`.
+PART_WEIGHT = 0.5
 LEAST_CYCLE_S = 1.0
 LEAST_AIRTIME_S = 0.01
 MISSED_WINDOWS = 3.0
@@ -27,18 +30,20 @@ class Search:
         #: For each mode, the cycles that were heard out whole, and the times that each phase was besides.
         self._whole = [0] * modes
         self._partly = [bytearray(len(PHASES)) for _ in range(modes)]
+        self._parts = [0.0] * modes
         self._doubt = 1.0
 
     def is_exhausted(self, logs: Sequence[ListeningLog], now: float) -> bool:
         while self._doubt > DOUBT and self._next + self._cycle_s + self._airtime_s <= now:
             if sum(self._weigh(mode, log) for mode, log in enumerate(logs)):
-                self._doubt = sum(
-                    self._loss ** (whole + times)
-                    for whole, partly in zip(self._whole, self._partly, strict=True)
-                    for times in partly
-                ) / (len(PHASES) * len(logs))
+                self._doubt = sum(map(self._doubt_on, range(len(logs)))) / len(logs)
             self._next += self._cycle_s
         return self._doubt <= DOUBT
+
+    def _doubt_on(self, mode: int) -> float:
+        in_step = sum([self._loss**times for times in self._partly[mode]]) / len(PHASES)
+        drifting = exp(-PART_WEIGHT * self._parts[mode] * (1 - self._loss) / DELIVERY)
+        return self._loss ** self._whole[mode] * max(in_step, drifting)
 
     def _weigh(self, mode: int, log: ListeningLog) -> bool:
         """Take in the next cycle. False if this mode was deaf throughout."""
@@ -46,6 +51,7 @@ class Search:
         if share > 0.999:
             self._whole[mode] += 1
         elif share:
+            self._parts[mode] += share
             partly = self._partly[mode]
             for index, phase in enumerate(PHASES):
                 if partly[index] < 255 and _share(log, self._next + phase * self._cycle_s, self._airtime_s) > 0.999:

@@ -1,11 +1,16 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modegate.agent.gateway.watch import events, senders, silence
+from modegate.agent.gateway.watch import events, silence
+from modegate.agent.gateway.watch.senders import Senders
 from modegate.agent.gateway.watch.silence import Search, missed_its_windows
 from modegate.agent.scheduling.listening import ListeningLog
+from modegate.drivers.packet import Packet
 from support.field import HOSTILE, gas_site, hear
+from support.gateway import gas, radio_state
 from support.waiting import eventually
 
 
@@ -36,6 +41,7 @@ def test_a_rotation_in_step_with_the_sensor_proves_nothing(dwell_s, modes, turns
 
 def test_a_rotation_that_sweeps_every_phase_does_prove_it():
     log = listening(*((turn * 17.3, turn * 17.3 + 5) for turn in range(200)))
+    assert not search().is_exhausted([log], 700), "the true period may differ a little from the stated one"
     assert search().is_exhausted([log], 3000)
 
 
@@ -52,7 +58,6 @@ def test_short_turns_at_the_right_moments_prove_it():
 
 @pytest.fixture
 def hurried(monkeypatch):
-    monkeypatch.setattr(senders, "LEAST_OLD_AFTER_S", 0.1)
     for module, name in (
         (events, "EVERY_S"),
         (events, "RADIO_DOWN_S"),
@@ -62,7 +67,7 @@ def hurried(monkeypatch):
         monkeypatch.setattr(module, name, 0.05)
 
 
-async def test_never_heard_back_and_silent_reach_the_broker_once_each(bench, broker, subscriber, hurried, caplog):
+async def test_never_heard_back_and_silent_reach_the_broker_once_each(bench, broker, subscriber, hurried):
     await gas_site(bench, **{HOSTILE: {"period_s": 0.2}, "door": {}})
     bench.use_broker(broker)
 
@@ -79,6 +84,29 @@ async def test_never_heard_back_and_silent_reach_the_broker_once_each(bench, bro
         ("back", HOSTILE, None),
         ("silent", HOSTILE, "not_heard"),
     ]
+
+
+async def test_a_sensor_that_is_hardly_listened_for_is_overdue_and_not_silent(bench, hurried):
+    await gas_site(bench, ch4={"period_s": 0.05, "mode": "second"})
+    modes = {name: {"frequency_mhz": 868.1, "spreading_factor": 7 + n} for n, name in enumerate(("first", "second"))}
+    bench.settings["radios"]["lora"]["modes"] = modes
+    async with bench.gateway() as gateway:
+        first = gateway.context.config.modes["lora-first"]
+        await eventually(lambda: gateway.context.director.supervisors["lora"].available)
+        raised = gateway.context.shared(events.Events).latest
+        await gateway.context.director.borrow(first, first.power_mw, lambda _: eventually(lambda: raised))
+    assert (raised[-1]["event"], raised[-1]["cause"]) == ("overdue", "listened_too_little")
+
+
+async def test_a_period_is_learned_when_the_yaml_gives_none(bench, hurried):
+    await gas_site(bench, ch4={})
+    async with bench.gateway() as gateway:
+        await radio_state(gateway, "lora", "listening")
+        for counter in range(12):
+            packet = Packet(gas(counter), at=time.monotonic() - 30 * (11 - counter) - 1)
+            gateway.context.director.supervisors["lora"].heard(packet)
+        sensor = gateway.context.shared(Senders).named["ch4"]
+        assert await eventually(lambda: sensor.period_s) == pytest.approx(30, abs=0.5)
 
 
 async def test_a_failed_radio_is_named_as_the_cause(bench, hurried):
