@@ -138,5 +138,6 @@ class Member:
             "model_version": call.version,
             "columns": len(call.digests),
             "aggregator_heard_ago_s": round(time.monotonic() - self._heard_at),
+            "judged_version": self._marks.offered,
             "verdict": self._verdict,
         }
