@@ -31,7 +31,7 @@ async def run_live(trace, folder):
     with Mosquitto(folder / "broker") as broker, Subscriber(broker.port) as subscriber:
         keys = {"mqtt": {"host": "127.0.0.1", "port": broker.port}, "schedule": {"max_radios_on": 1}}
         async with EmulatedSite(trace, folder) as site, GatewayProcess(site, folder, "live", **keys) as daemon:
-            await eventually(lambda: subscriber.json("modegate/live/status") or not daemon.is_running)
+            await eventually(lambda: _radios_are_ready(subscriber) or not daemon.is_running)
             assert daemon.is_running, daemon.log()
             await site.play()
             await asyncio.sleep(SETTLE_S)
@@ -40,6 +40,13 @@ async def run_live(trace, folder):
     rows = daemon.schedule()
     at_start = [(0.0, mode) for time, mode in rows if time <= 0][-1:]
     return at_start + [(time, mode) for time, mode in rows if time > 0], delivered
+
+
+def _radios_are_ready(subscriber):
+    return any(
+        status["online"] and all(radio["state"] not in ("opening", "failed") for radio in status["radios"].values())
+        for status in subscriber.json("modegate/live/status")
+    )
 
 
 def measure(report, trace, folder, scorer):

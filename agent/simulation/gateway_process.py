@@ -14,7 +14,7 @@ STOP_PATIENCE_S = 10.0
 
 
 class GatewayProcess:
-    """Use with `async with`. `keys` join the site's own in the YAML."""
+    """Use with `async with`. `keys` join the site's own in the YAML. The page is off: its port may be in use."""
 
     def __init__(self, site: EmulatedSite, folder: Path, name: str, **keys: Any) -> None:
         self._site = site
@@ -23,7 +23,7 @@ class GatewayProcess:
             folder / "gateway.log",
             folder / "schedule.csv",
         )
-        self._config.write_text(site.gateway_yaml(name, **keys), encoding="utf-8")
+        self._config.write_text(site.gateway_yaml(name, **{"page": {"enabled": False}} | keys), encoding="utf-8")
         self._changes: list[tuple[float, str]] = []
         self._bytes_read = 0
 

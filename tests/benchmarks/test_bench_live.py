@@ -16,6 +16,6 @@ async def test_the_daemon_delivers_what_its_own_schedule_should_have_heard(tmp_p
 
     padded = Trace(packet._replace(start=packet.start - MARGIN_S, airtime_s=1.5 * MARGIN_S) for packet in packets)
     credited = set(Judge(padded).heard_by(schedule))
-    arrived = {index for reading, index in delivered if reading["values"]}
+    arrived = {index for reading, index in delivered if "values" in reading}
     assert len(credited & arrived) >= 0.95 * len(credited) > 0
     assert len(arrived) < 1.3 * len(packets) / len(MODES)
