@@ -18,4 +18,5 @@ async def test_the_daemon_delivers_what_its_own_schedule_should_have_heard(tmp_p
     credited = set(Judge(padded).heard_by(schedule))
     arrived = {index for reading, index in delivered if "values" in reading}
     assert len(credited & arrived) >= 0.95 * len(credited) > 0
-    assert len(arrived) < 1.3 * len(packets) / len(MODES)
+    # One radio is on at a time. The XBee is left out: it keeps what it acknowledged before its first turn.
+    assert sum(packets[index].mode != "zigbee" for index in arrived) < 1.3 * len(packets) / len(MODES)
