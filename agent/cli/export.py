@@ -1,6 +1,5 @@
 import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
 from pathlib import Path
 
 from .options import add_config
@@ -27,8 +26,7 @@ def run(arguments: Namespace) -> int:
     readings = open_readings(state_dir, Selection(**selection(arguments)))
     named_json = output and output.suffix.lower() in (".jsonl", ".ndjson", ".json")
     write = write_json_lines if arguments.format == "jsonl" or (named_json and not arguments.format) else write_csv
-    with output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout) as file:
+    with open(output or sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=bool(output)) as file:
         count = write(readings, file)
-        file.flush()
     print(f"Exported {count:,} reading(s).", file=sys.stderr)
     return 0

@@ -43,14 +43,19 @@ function showTiles({ sensor_states: states = {}, broker, outbox, ...status }) {
 }
 
 function lane({ mode, listening, packets }) {
-  const tenths = [...listening].map(Number);
-  const spans = [...listening.matchAll(/[1-9]+/g)].map((run) => `M${run.index} 0h${run[0].length}v10H${run.index}z`);
-  const svg = shape("svg", { viewBox: `0 0 ${tenths.length} 10`, preserveAspectRatio: "none" });
+  const ninths = [...listening].map(Number);
+  // A step that was listened to in part is drawn as wide as that part, against its fuller neighbour.
+  const spans = [...listening.matchAll(/9+|[1-8]/g)].map(({ 0: run, index }) => {
+    const width = (run.length * ninths[index]) / 9;
+    const left = ninths[index + 1] > ninths[index - 1] ? index + run.length - width : index;
+    return `M${left} 0h${width}v10H${left}z`;
+  });
+  const svg = shape("svg", { viewBox: `0 0 ${ninths.length} 10`, preserveAspectRatio: "none" });
   svg.append(
     shape("path", { class: "listening", d: spans.join("") }),
     shape("path", { class: "packet", d: packets.map((step) => `M${step + 0.5} 2v6`).join("") }),
   );
-  const share = tenths.reduce((sum, tenth) => sum + tenth, 0) / (9 * tenths.length);
+  const share = ninths.reduce((sum, ninth) => sum + ninth, 0) / (9 * ninths.length);
   return [el("div", "", printable(mode)), svg, note(percent(share))];
 }
 
@@ -110,7 +115,7 @@ function showLearning(status) {
 
 function showEvents(events) {
   const lines = events.flatMap((event) => [
-    el("dt", "", new Date(event.time).toLocaleString([], { dateStyle: "short", timeStyle: "medium" })),
+    el("dt", "", new Date(event.time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" })),
     el("dd", "", printable(event.sensor), " ", stateBadge(event.event)),
   ]);
   fill("events", lines.length ? el("dl", "", lines) : note("No sensor has fallen silent."));

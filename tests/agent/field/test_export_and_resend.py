@@ -39,16 +39,16 @@ def stopped(tmp_path):
     return ["export", "--config", str(tmp_path / "g.yaml")]
 
 
-def test_each_reading_once_with_a_column_a_value(stopped, capsys):
+def test_each_reading_once_with_a_column_a_value(stopped, capfd):
     assert main(stopped) == 0
-    found = [(row["a"], row["b"], row["values.time"]) for row in rows(capsys.readouterr().out)]
+    found = [(row["a"], row["b"], row["values.time"]) for row in rows(capfd.readouterr().out)]
     assert found == [("1", "", ""), ("", "2", ""), ("", "", "3"), ("-4", "", "")]
 
 
-def test_values_past_the_last_column_are_kept(stopped, capsys, monkeypatch):
+def test_values_past_the_last_column_are_kept(stopped, capfd, monkeypatch):
     monkeypatch.setattr(export, "MAX_VALUE_COLUMNS", 1)
     main(stopped)
-    assert rows(capsys.readouterr().out)[1]["other_values"] == '{"b": 2}'
+    assert rows(capfd.readouterr().out)[1]["other_values"] == '{"b": 2}'
 
 
 def test_by_time_and_sensor_as_json_lines(stopped, tmp_path):
@@ -67,10 +67,10 @@ def test_the_gateways_own_files_are_safe(stopped, tmp_path):
         assert main([*stopped, "-o", str(own)]) == 2
 
 
-def test_a_damaged_store_is_named(stopped, tmp_path, capsys):
+def test_a_damaged_store_is_named(stopped, tmp_path, capfd):
     (tmp_path / "state/readings.db").write_bytes(b"x" * 5000)
     assert main(stopped) == 1
-    assert "readings.db: file is not a database" in capsys.readouterr().err
+    assert "readings.db: file is not a database" in capfd.readouterr().err
 
 
 def test_times_as_people_type_them():
