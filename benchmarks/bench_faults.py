@@ -6,6 +6,8 @@ import os
 import random
 import sys
 import tempfile
+import time
+from bisect import bisect
 from collections import Counter
 from pathlib import Path
 
@@ -21,11 +23,12 @@ async def campaign(folder, seed, count):
     dice, injected = random.Random(seed), Counter()
     report = Report("faults")
     async with FaultRig(folder) as rig:
-        ledger, unreported = rig.ledger, 0
+        ledger, unreported, history = rig.ledger, 0, []
         while injected.total() < count:
             outage = dice.choice([None, None, *faults.OUTAGES])
             fault = dice.choice([*faults.OTHERS, faults.kill, faults.kill, None if outage else faults.kill])
             injected.update(it.__name__ for it in (outage, fault) if it)
+            history.append((time.time(), " with ".join(it.__name__ for it in (outage, fault) if it)))
             reports = rig.bench.log.read_text().count("was damaged")
             await (outage(rig, dice, fault) if outage else fault(rig, dice))
             if fault is faults.database_damaged:  # a file is read to its end only once the broker is back
@@ -33,6 +36,10 @@ async def campaign(folder, seed, count):
                 unreported += rig.bench.log.read_text().count("was damaged") == reports
         readings = await faults.settle(rig)
 
+    for index, lost in Counter(
+        bisect(history, (ledger.handed[raw],)) for raw in ledger.lost(readings, CRASH_WINDOW_S)
+    ).items():
+        print(f"{lost} lost during {history[index - 1][1]}, which followed {history[index - 2][1]}")
     for name, times in sorted(injected.items()):
         report.note(name.replace("_", " "), times)
     missing = ledger.missing(readings)

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from ... import __version__
 from ..service.errors import InputError, UserError
@@ -34,6 +35,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     # BLAS threads cost memory and make the radio loop's timers late. Set before anything imports numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, TextIOWrapper):  # a serial console may know neither ° nor 东
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="modegate", description="A gateway that learns where to listen.")
     parser.add_argument("--version", action="version", version=f"modegate {__version__}")

@@ -59,6 +59,7 @@ class Outbox:
         self._refused_in_pass = False
         self._drainer: asyncio.Task[None] | None = None
         self._write_due = asyncio.Event()
+        self._sync_due = asyncio.Event()
         self._commit_timer: asyncio.TimerHandle | None = None
 
     def attach(self, session: Session, drain_per_s: float) -> None:
@@ -94,11 +95,13 @@ class Outbox:
     async def run(self) -> None:
         """Keep the disk up to date until cancelled, then write what is left."""
         archive_at = self._loop.time() + HISTORY_EVERY_S
+        retry_s = 0.0
+        syncing = self._loop.create_task(self._keep_synced())
         try:
             while True:
                 await asyncio.shield(writing := asyncio.ensure_future(self._write()))
-                if self.disk_error:
-                    await asyncio.sleep(DISK_RETRY_S)
+                retry_s = min(DISK_RETRY_S, 2 * retry_s + 0.01) if self.disk_error else 0.0
+                await asyncio.sleep(retry_s)
                 if len(self._to_archive) >= HISTORY_BATCH or self._loop.time() >= archive_at:
                     archive_at = self._loop.time() + HISTORY_EVERY_S
                     await self.archive()
@@ -106,6 +109,7 @@ class Outbox:
                     async with asyncio.timeout_at(archive_at):
                         await self._write_due.wait()
         finally:
+            syncing.cancel()
             await writing
             self.clock.review()
             await self._write(everything=True)
@@ -248,25 +252,35 @@ class Outbox:
         try:
             await self._on_disk(self.store.write, added, deleted)
             self._set_disk_error(None)
+            if added:
+                self._sync_due.set()
         except StoreError:
             self._unsaved = self._saving | self._unsaved
             self._to_delete = (deleted + self._to_delete)[-MAX_IN_MEMORY:]
-            self._write_due.set()
         finally:
             self._saving = {}
         if self.store.tally.shed and not shed_before:
             log.error("the outbox is full: shedding the oldest readings of the lowest priority")
             self.on_change()
 
+    async def _keep_synced(self) -> None:
+        while await self._sync_due.wait():
+            self._sync_due.clear()
+            try:
+                await asyncio.to_thread(self.store.sync)
+            except StoreError as error:
+                self._set_disk_error(str(error))
+
     async def _on_disk(self, call: Callable[..., T], *arguments: Any) -> T:
         try:
             return await self._loop.run_in_executor(self._disk, call, *arguments)
         except StoreError as error:
             self._set_disk_error(str(error))
-            self._write_due.set()  # the next write that succeeds ends the alarm
             raise
 
     def _set_disk_error(self, error: str | None) -> None:
+        if error:
+            self._write_due.set()  # the next write that succeeds ends the alarm
         if error == self.disk_error:
             return
         if error:

@@ -1,6 +1,7 @@
 """The outbox and the history on disk. Every call blocks, and all are made from one thread."""
 
 import logging
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -100,6 +101,19 @@ class Store:
                 (oldest_kept_ms, self.settings.history_mib * 2**20),
             )
 
+    def sync(self) -> None:
+        """Make the commits so far safe from a power cut; they already are from a crash.
+
+        This alone is for another thread: an SD card can take a second over it, and must not hold up the next commit.
+        """
+        try:
+            with Path(f"{self.path}-wal").open("rb") as journal:
+                os.fdatasync(journal.fileno())
+        except FileNotFoundError:  # closed meanwhile, which syncs
+            pass
+        except OSError as error:
+            raise StoreError(f"{self.path}: {error.strerror}") from error
+
     def close(self) -> None:
         if self._database:
             self._database.close()
@@ -121,6 +135,7 @@ class Store:
     def _open(self) -> sqlite3.Connection:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._database = open_database(self.path, MIGRATIONS)
+        self._database.execute("PRAGMA synchronous = NORMAL")  # see `sync`
         self.tally.waiting, last_id = self._database.execute("SELECT COUNT(*), MAX(id) FROM outbox").fetchone()
         if self._id_of_key_zero is None:
             self._id_of_key_zero = last_id or 0
