@@ -74,7 +74,7 @@ class Rhythm:
         """The scale of the error in a slot's predicted time."""
         variance = self.phase_variance + slot * (2 * self.covariance + slot * self.period_variance + self.wander)
         # Few gaps leave the jitter itself in doubt, and each empty window makes it likelier that we look beside it.
-        doubt = 1.0 + T.YOUNG / self.hits + T.INFL * min(self.misses, 8.0) if self.hits else 1.0
+        doubt = 1.0 + T.YOUNG / self.hits + T.INFL * min(max(self.misses - T.GRACE, 0.0), 8.0) if self.hits else 1.0
         return T.SCALE * doubt * self.jitter_s * sqrt(variance + (1.0 - self.wander) / 2)
 
     def miss(self, covered: float) -> None:

@@ -15,6 +15,13 @@ class Mode:
     power_mw: float = 0.0
     #: How long the receiver is deaf on the way into this mode, until a measurement says otherwise.
     switch_s: float = 0.05
+    #: About how long a packet lasts, if the mode's parameters tell.
+    airtime_s: float | None = None
+
+
+def lora_airtime_s(spreading_factor: int) -> float:
+    """Roughly, for 20 bytes at 125 kHz."""
+    return 0.057 * 1.88 ** (min(spreading_factor, 12) - 7)
 
 
 @dataclass(frozen=True)

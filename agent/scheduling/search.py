@@ -32,8 +32,9 @@ class Search:
         self._periods_s = np.array([*BANDS_S, *rounds, *[1.0] * LEARNED])
         self._widths = np.array([BAND_WIDTH] * len(BANDS_S) + [CLOCK_ERROR] * (len(rounds) + LEARNED))
         shares = [np.array(list(part.values())) / sum(part.values()) / 2 for part in (BANDS_S, rounds)]
-        self._shares = np.concatenate([*shares, np.zeros(LEARNED)]) * self._periods_s**T.TILT
-        self._shares /= self._shares.sum()
+        tilts = np.array([[T.TILT if mode.mode.kind in ("ble", "zigbee") else T.TILTL] for mode in traffic])
+        self._shares = np.concatenate([*shares, np.zeros(LEARNED)]) * np.minimum(self._periods_s, 600.0) ** tilts
+        self._shares /= self._shares.sum(axis=1, keepdims=True)
         self._learned = 0
         self._arrivals = 0.0
         shape = (len(traffic), len(self._periods_s))
@@ -42,7 +43,7 @@ class Search:
         self._unheard = np.ones(shape)
         self._found = np.zeros(shape)
         self._newcomers = np.zeros(shape)
-        self._first = np.outer([mode.expected for mode in traffic], self._shares)
+        self._first = np.array([[mode.expected] for mode in traffic]) * self._shares
         self._found_first = np.zeros(len(traffic))
         self._hazard = np.ones(shape)
         self._listened_s = np.zeros(len(traffic))
@@ -75,7 +76,7 @@ class Search:
         return newcomer
 
     def expect(self, mode: int, senders: float) -> None:
-        self._newcomers[mode] += senders * self._shares
+        self._newcomers[mode] += senders * self._shares[mode]
 
     def period_found(self, mode: int, period_s: float, newcomer: float) -> None:
         """Sensors are installed several at a time, and set alike."""
@@ -94,14 +95,16 @@ class Search:
         age_s = min(now - self._started, 86_400.0)
         per_s = (T.BIRTH * T.BT0 + 0.1 * self._arrivals / len(found)) / (T.BT0 + age_s)
         self._arrivals *= exp((self._updated - now) / 86_400.0)
-        born = np.outer(per_s * (now - self._updated) * (2.0 + T.BFOUND * found), self._shares)
+        born = per_s * (now - self._updated) * (2.0 + T.BFOUND * found[:, None]) * self._shares
         self._newcomers = np.minimum(self._newcomers * np.exp(-turns) + born, MOST_SENDERS)
         self._unheard *= np.exp(-turns * self._hazard)
         self._listened_s, self._updated = listened_s, now
 
         explored = 1.0 - self._unheard
         expected = np.array([traffic.expected for traffic in self._traffic])
-        level = (T.A0 * expected + np.minimum(self._found_first, MOST_SENDERS)) / (T.A0 + explored @ self._shares)
+        level = (T.A0 * expected + np.minimum(self._found_first, MOST_SENDERS)) / (
+            T.A0 + (explored * self._shares).sum(axis=1)
+        )
         alike = T.GROUP * np.minimum(self._found, MOST_SENDERS) / (T.GB + explored)
         self._first = level[:, None] * self._shares + alike
 
@@ -109,18 +112,28 @@ class Search:
         self._hazard = np.minimum(unheard_now / (self._unheard + 1e-9), 4.0)
         senders = (self._first + self._named) * unheard_now + self._newcomers * lately
         # Finding a sender wins its later readings too, and the sooner they come the more is won.
-        back = min(int(T.SH_T / CELL_S), self._cell)
-        shares = (listened_s - self._history[(self._cell - back) % CELLS]) / T.SH_T
+        shares = np.array([traffic.recent_share for traffic in self._traffic])
         wins = 1.0 / (T.SW * shares[:, None] + 1.0 / T.DISC_K + periods_s / (T.DISC_H + T.HAGE * age_s))
         worths = (senders * (T.K0 + wins)).sum(axis=1)
         usual = max(traffic.priority for traffic in self._traffic) ** T.PRIO
+        waiting = 0.0
         for traffic, worth, count in zip(self._traffic, worths.tolist(), senders.sum(axis=1).tolist(), strict=True):
             priority = (traffic.priority * usual) ** 0.5 if traffic.found else usual
             # A first look at a mode tells more than its senders alone are worth.
             worth *= 1.0 + T.FIRST / (traffic.log.total_s(now) + 2.0)
-            traffic.discovery.worth = worth * priority * traffic.duty * max(traffic.periodic_share, T.RINFO)
+            traffic.discovery.worth = (
+                worth * priority * traffic.duty * (T.RINFO if traffic.mode.kind == "rfid" else 1.0)
+            )
             traffic.discovery.airtime_s = traffic.airtime_s
             traffic.undiscovered = count
+            waiting += count * priority
+        # The modes take turns in the search, so a second taken from it delays each unheard sender by about a second.
+        # That bounds what the search may bid against a known sender, however promising one mode is.
+        highest = max(traffic.discovery.worth for traffic in self._traffic)
+        most = T.CAP * waiting + T.CAP2 * max(traffic.random_worth * traffic.activity for traffic in self._traffic)
+        if highest > most:
+            for traffic in self._traffic:
+                traffic.discovery.worth *= most / highest
 
     def _unheard_now(self, now: float, ahead_s: float) -> tuple[np.ndarray, np.ndarray]:
         """By mode and period, for a sender that is about to speak: the chance that it has always escaped us, and how
@@ -148,10 +161,10 @@ class Search:
     def _placed(self, hint: Hint) -> tuple[list[int], np.ndarray]:
         """The modes that a named sender may be on, and its chance on each by period."""
         modes = [traffic.index for traffic in self._traffic if traffic.mode.name in hint.modes]
-        row = self._shares.copy()
+        row = self._shares[modes]
         if hint.period_s:
             row *= 0.1
-            row[self._column(hint.period_s)] += 0.9
+            row[:, self._column(hint.period_s)] += 0.9
         return modes, row * hint.priority**0.5 / max(len(modes), 1)
 
     def _column(self, period_s: float) -> int:

@@ -1,10 +1,11 @@
 """Packets on the air, and how much of them a listener covered."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .rig import Mode, Rig
+from .rig import Mode, Rig, lora_airtime_s
 
 
 class Packet(NamedTuple):
@@ -47,7 +48,7 @@ class Trace:
 
     def rig(self, receivers: int = 1) -> Rig:
         """Receivers that can each take any mode, and are deaf for 50 ms after a change."""
-        return Rig(tuple(Mode(name, name, name.partition("-")[0]) for name in self.modes), max_radios_on=receivers)
+        return Rig(tuple(map(_mode, self.modes)), max_radios_on=receivers)
 
     def coverage(self, heard: Iterable[int]) -> Coverage:
         """Scores the packets with these indices."""
@@ -66,3 +67,9 @@ class Trace:
             counts[packet.sender] += 1
             priorities[packet.sender] = priorities.get(packet.sender, 0.0) + packet.priority
         return counts, priorities
+
+
+def _mode(name: str) -> Mode:
+    spreading = re.search(r"-sf(\d\d?)\b", name)
+    airtime_s = lora_airtime_s(int(spreading[1])) if spreading else None
+    return Mode(name, name, name.partition("-")[0], airtime_s=airtime_s)

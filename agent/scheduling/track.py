@@ -55,7 +55,7 @@ class Track:
         self.rssi_dbm: float | None = None
         self.priority = 1.0
         #: Listening time per reading heard: the interval of a sender that speaks at random.
-        self.interval_s = T.UI
+        self.interval_s = T.UIR if traffic.mode.kind == "rfid" else T.UI
         #: The mode's listening total when the latest reading was heard.
         self.listened_s = 0.0
         #: Readings in a row that no rhythm foresaw.
@@ -104,7 +104,8 @@ class Track:
 
     def presence(self, now: float) -> float:
         """Falls from one as the silence grows long for a sender of this rate."""
-        return 1.0 / (1.0 + (self.silent_s(now) / (T.ALIVE * max(self.interval_s, 5.0))) ** T.PRES)
+        patience_s = T.ALIVE * max(self.interval_s, 5.0) * (1.0 + T.FEW / (self.readings + 1))
+        return 1.0 / (1.0 + (self.silent_s(now) / patience_s) ** T.PRES)
 
     def share(self, now: float) -> float:
         """The part of the sender's readings that comes on this mode."""
@@ -198,7 +199,7 @@ class Track:
         periods = self.traffic.periods
         for period_s, chance in periods.likeliest(self.airtime_s, self.hint.period_s if self.hint else None):
             jitter_s = periods.jitter_s(period_s)
-            variance = (CLOCK_ERROR * period_s / jitter_s) ** 2
+            variance = (T.PROBEE * period_s / jitter_s) ** 2
             self.rhythms.append(Rhythm(chance * self.periodic_chance, time, period_s, jitter_s, 0.5, 0.0, variance))
         self.loose = 1.0 - sum(rhythm.weight for rhythm in self.rhythms)
         known = [track.best for track in self.siblings if track is not self and track.best and track.best.hits > 1]

@@ -164,9 +164,8 @@ class Tracker:
             row.live = True
             row.chance = weight * rhythm.delivery
             # A window that settles a doubt is worth more than its own reading.
-            row.worth = (
-                T.WINW * priority * period_s * weight * (1.0 - rhythm.stray_share) * (1.0 + T.K_WIN * (1.0 - weight))
-            )
+            later = T.KW / (T.SW * traffic.recent_share + 1.0 / T.DISC_K + period_s / T.HS)
+            row.worth = priority * period_s * weight * (1.0 - rhythm.stray_share) * (1.0 + later * (1.0 - weight))
             track.rows.append(row)
         best = track.best
         chance = track.loose + (best.weight * best.stray_share if best and best.strays > 1.5 else 0.0)
@@ -178,7 +177,10 @@ class Tracker:
                 priority
                 * chance
                 * track.presence(now)
-                * (burst * (T.RANDW if traffic.mode.kind == "rfid" else 1.0) + T.K_SEEK * periodic)
+                * (
+                    max(burst, T.BFLOOR * track.tempo) * (T.RANDW if traffic.mode.kind == "rfid" else 1.0)
+                    + T.K_SEEK * periodic
+                )
             )
             track.burst = burst
             row = Row(RATE, traffic.index, traffic, track, None, worth, chance, track.airtime_s)

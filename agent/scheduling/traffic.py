@@ -22,7 +22,7 @@ class Traffic:
         # A tag answers again and again while it is near the reader.
         self.copies = Copies(0.25, 2.5, 1.5, 1.5) if mode.kind == "rfid" else Copies()
         self.bursts = Bursts()
-        self.airtime_s = USUAL_AIRTIME_S.get(mode.kind, 0.005)
+        self.airtime_s = mode.airtime_s or USUAL_AIRTIME_S.get(mode.kind, 0.005)
         self.priority = 1.0
         #: Senders found, and those of them that proved periodic or random.
         self.found = 0
@@ -30,7 +30,11 @@ class Traffic:
         self.random = 0
         self.last_found = now
         #: Senders expected before any listening.
-        self.expected = expected * (T.NRFID if mode.kind == "rfid" else 1.0)
+        self.expected = expected * (
+            T.NRFID
+            if mode.kind == "rfid"
+            else (T.NLORA if mode.kind == "lora" else 1.0) * min(1.0, 0.06 / self.airtime_s) ** T.AIRP
+        )
         self.undiscovered = expected
         self.discovery = Row(DISCOVERY, index, self)
         #: Sums over the RATE rows: of senders whose period is being sought, and of those that have none.
@@ -41,6 +45,8 @@ class Traffic:
         self.recent_readings = 0.0
         self.recent_promised = 0.0
         self.activity = 1.0
+        #: The share of the last few minutes spent on this mode.
+        self.recent_share = 0.0
         #: Below one while a neighbouring gateway searches this mode.
         self.duty = 1.0
         self._updated = now
@@ -69,7 +75,8 @@ class Traffic:
         listened_s = self.log.total_s(now)
         exposure_s, elapsed_s = listened_s - self._listened_s, now - self._updated
         self._listened_s, self._updated = listened_s, now
+        self.recent_share = (listened_s - self.log.total_at(now - T.SH_T)) / T.SH_T
         kept = exp(-elapsed_s / T.ACT_T)
         self.recent_readings *= kept
         self.recent_promised = self.recent_promised * kept + exposure_s * self.random_per_s
-        self.activity = min((self.recent_readings + T.ACT_A) / (self.recent_promised + T.ACT_A), 2.0)
+        self.activity = min((self.recent_readings + T.ACT_A) / (self.recent_promised + T.ACT_A), 2.0) ** T.ACTP
