@@ -31,11 +31,11 @@ bench-gateway: NEEDS = mosquitto_sub:mosquitto-clients ip:iproute2
 bench-service: NEEDS = debootstrap:debootstrap systemd-nspawn:systemd-container
 bench-faults: NEEDS = cc:build-essential
 bench-arm: NEEDS = qemu-arm-static:qemu-user-static
-bench-%: $(VENV)/.dev
+bench-%: $(VENV)/.bench
 	@.ci/need dbus-daemon:dbus mosquitto:mosquitto $(NEEDS)
 	PYTHONPATH=tests "$(BIN)/python" benchmarks/bench_$*.py $(ARGS)
 
-$(VENV)/.demo $(VENV)/.dev: $(VENV)/.%: pyproject.toml
+$(VENV)/.demo $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || .ci/need :python3-venv
 	@echo "Installing modegate[$*] into $(VENV)"
 	@test -x "$(BIN)/pip" || $(PYTHON) -m venv "$(VENV)"

@@ -43,7 +43,9 @@ class FaultRig(AsyncExitStack):
         self.link = await self.enter_async_context(LossyLink(self.broker.port))
         for name, driver in RADIOS.items():
             (await bench.add_radio(name, driver, payload="gas-node")).on_heard = self.ledger.note
-        self.model = shutil.copytree(SHIPPED, self.folder / "model", ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+        self.model = shutil.copytree(
+            SHIPPED, self.folder / "model", ignore=shutil.ignore_patterns("*.py", "__pycache__")
+        )
         bench.use_broker(self.link, drain_per_s=1000)
         bench.settings |= {
             "schedule": {"model": str(self.model)},
