@@ -17,7 +17,7 @@ from ..service.tasks import keep_running, stop
 from .config import Config
 from .intake import Heard
 from .radio_config import ModeConfig, RadioConfig
-from .supervisor import Supervisor
+from .supervisor import CALL_TIMEOUT_S, Supervisor
 from .supply import Supply, load
 from .wiring import Wiring
 
@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 #: A flood of packets must not become a flood of decisions.
 LEAST_GAP_S = 0.005
+#: How late a decision, or the end of a driver's call, is before that counts as a hang.
+OVERDUE_S = 5.0
 
 
 class Director:
@@ -53,13 +55,14 @@ class Director:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._decided_at = -math.inf
+        self._decision_due_at = math.inf
         self._paused = True
         self._borrowed: ModeConfig | None = None
         self._borrowing = asyncio.Lock()
 
     async def configure(self, config: Config, successor: Callable[[Scheduler], Scheduler]) -> None:
         """Start the radios of `config`. One whose module is set up as before keeps listening throughout."""
-        self._paused = True
+        self._paused, self._decision_due_at = True, time.monotonic() + CALL_TIMEOUT_S
         await self._retire([name for name in self.supervisors if not _same_hardware(name, self._config, config)])
         self._config, self._supply.rig, self.scheduler = config, config.rig, successor(self.scheduler)
         self._wiring.configure(config.settings.lines)
@@ -104,7 +107,9 @@ class Director:
         if self._paused:
             return
         now = self._decided_at = time.monotonic()
+        self._decision_due_at = min(self._decision_due_at, now)  # it stays due if the scheduler fails
         decision = self.scheduler.decide(now)
+        self._decision_due_at = decision.until
         if decision.until < math.inf:
             self._timer = self._loop.call_at(decision.until, self.decide)
         modes = [self._config.modes[label] for label in decision.modes]
@@ -116,6 +121,14 @@ class Director:
             if self._timer:
                 self._timer.cancel()
             self._timer = self._loop.call_at(due, self.decide)
+
+    def stuck(self) -> str | None:
+        """What only a restart can mend. A module or a broker that is merely missing is not that."""
+        long_ago = time.monotonic() - OVERDUE_S
+        for name, supervisor in self.supervisors.items():
+            if supervisor.call_due_at < long_ago:
+                return f"the driver of the radio {name} hangs and cannot be cancelled"
+        return "the scheduler's next decision is overdue" if self._decision_due_at < long_ago else None
 
     def heard(self, supervisor: Supervisor, packet: Packet, mode: ModeConfig) -> None:
         heard = self._take(packet, supervisor.config, mode, supervisor.listened_s(packet.at))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -63,6 +64,8 @@ class Supervisor:
         self.error: str | None = None
         self.packets = self.switches = self.failures = 0
         self.drops: Counter[str] = Counter()
+        #: When the driver's present call must have ended.
+        self.call_due_at = math.inf
         self._took_s: dict[str, float] = {}
         self._supply, self._wiring, self._watcher = supply, wiring, watcher
         self._radio: Radio[Any, Any] | None = None
@@ -261,11 +264,14 @@ class Supervisor:
         self._watcher.listening(job.mode, None)
 
     async def _call(self, call: Awaitable[T]) -> T:
+        self.call_due_at = time.monotonic() + CALL_TIMEOUT_S
         try:
             async with asyncio.timeout(CALL_TIMEOUT_S):
                 result = await call
         except TimeoutError:
             raise RadioError(f"its driver did not return in {CALL_TIMEOUT_S:g} s") from None
+        finally:
+            self.call_due_at = math.inf
         self._sign_of_life_at = time.monotonic()
         return result
 
