@@ -8,9 +8,9 @@ from ...models.progressive import ProgressiveNetwork
 from .columns import grow, learned_columns
 from .history import History, states_of
 from .local import train
-from .scoring import CHUNK, heads_of, new_rows, score
+from .scoring import CHUNK, RECENT_S, new_rows, score
 
-LEAST_SURPRISE = 0.15
+LEAST_SURPRISE = 0.05
 STEPS = 1500
 
 
@@ -31,6 +31,6 @@ def _active_column_has_begun(running: ProgressiveNetwork, history: History, rng:
     """Whether a learned column already claims most of what is still surprising."""
     if not learned_columns(running):
         return False
-    rows = history.rows
-    surprising = rng.permutation(rows["state"][new_rows(rows, heads_of(running, rows["state"]))])[:CHUNK]
+    rows = history.latest(RECENT_S)
+    surprising = rng.permutation(rows["state"][new_rows(running, rows, rows)])[:CHUNK]
     return bool(2 * np.count_nonzero(running.outputs(states_of(surprising))[:, -1, MATCH] > 0) >= len(surprising))

@@ -16,7 +16,7 @@ from .scoring import heads_of
 MOST_DISTURBED = 0.03
 DISTURBANCE = 0.5
 #: The share of its loss on held-out history by which a candidate must be better, or else may be worse.
-MARGIN = 0.05
+MARGIN = 0.015
 
 
 class Verdict(NamedTuple):

@@ -15,16 +15,15 @@ ROW = np.dtype(
     [
         ("state", np.int8, len(FEATURES)),
         ("kind", np.uint8),
-        # A checksum of the sender and its mode.
-        ("source", "<u4"),
+        # Checksums of the names of its sender and its mode.
+        ("sender", "<u4"),
+        ("mode", "<u4"),
         # The worth that the tracker gave it.
         ("prior", "<f4"),
         # How much we listened: a share of a window, or else seconds.
         ("exposure", "<f4"),
         ("worth", "<f4"),
-        ("sounded", np.bool_),
-        # How far the outcome counts against the forecast: silence only for the share that we listened to.
-        ("heeded", "<f4"),
+        ("readings", "<f4"),
         # How many rows this one stands for.
         ("weight", "<f4"),
         # Kept from training, for the promotion gate.
@@ -76,10 +75,10 @@ def states_of(stored: NDArray[np.int8]) -> Floats:
 def thinning(rows: Rows, most: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Choose at most `most` of the rows, and raise their weights in place so that every mean stays as it was.
 
-    Each outcome of each source has an equal claim, so a sender's one return outlives a thousand routine windows."""
+    Each outcome of each sender has an equal claim, so one rare return outlives a thousand routine windows."""
     if len(rows) <= most:
         return np.arange(len(rows))
-    outcome = rows["source"].astype(np.int64) * 4 + (rows["kind"] == WINDOW) * 2 + rows["sounded"]
+    outcome = rows["sender"].astype(np.int64) * 4 + (rows["kind"] == WINDOW) * 2 + (rows["readings"] > 0)
     group = np.unique(outcome, return_inverse=True)[1]
     appeal = rows["weight"] / np.bincount(group, rows["weight"])[group]
     # Priority sampling: the first row that misses the cut sets the level, which makes the weights unbiased.

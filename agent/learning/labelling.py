@@ -25,7 +25,7 @@ OPEN_ROWS = 2 * EPISODE_ROWS
 #: A packet within this many spreads of a window's centre is inside it.
 WINDOW_REACH = 3.5
 LEAST_COVERED = 0.6
-LEAST_LISTENED_S = 0.2
+LEAST_LISTENED_S = 0.05
 #: A reading that ends a silence of this length also earns those that follow within it, which we heard thanks to it.
 RUN_S = 90.0
 MOST_READING_S = 2000.0
@@ -49,12 +49,12 @@ class _Label(NamedTuple):
     entry: _Open
     exposure: float
     readings: int
-    heeded: float
 
 
 @dataclass(slots=True)
 class _Followed:
-    source: int
+    #: Checksums of the sender's name and of the mode's.
+    names: tuple[int, ...]
     last_heard: float
     open: list[_Open] = field(default_factory=list)
     #: The label of a reading that ended a silence, its time and the track's readings, until the run is counted.
@@ -70,8 +70,8 @@ class Labeller(NetworkAppraiser):
         self._followed: OrderedDict[Track, _Followed] = OrderedDict()
         self._began = now
         self._rows = np.zeros(OPEN_ROWS, ROW)
-        #: Readings that each row won, and that followed from it. They are priced when the episode is read.
-        self._won = np.zeros((OPEN_ROWS, 2), np.float32)
+        #: The readings that followed from each row, and its track. They are priced when the episode is read.
+        self._following = np.zeros(OPEN_ROWS, np.float32)
         self._owners: list[Track] = []
 
     @property
@@ -93,10 +93,10 @@ class Labeller(NetworkAppraiser):
         """What has been labelled since the episode began."""
         self._thin()
         count = len(self._owners)
-        rows, (won, following) = self._rows[:count].copy(), self._won[:count].T
+        rows, following = self._rows[:count].copy(), self._following[:count]
         prices = {track: (track.priority, _interval_s(track, now)) for track in set(self._owners)}
         priority, interval_s = np.array([prices[track] for track in self._owners]).reshape(-1, 2).T
-        rows["worth"] = priority * (won * interval_s + np.maximum(following * interval_s - RUN_S, 0.0))
+        rows["worth"] = priority * (rows["readings"] * interval_s + np.maximum(following * interval_s - RUN_S, 0.0))
         return Episode(rows, now - self._began)
 
     def end_episode(self, now: float) -> Episode:
@@ -116,15 +116,15 @@ class Labeller(NetworkAppraiser):
             if now - idlest.last_heard < MOST_READING_S:
                 return None
             del self._followed[idlest]
-        source = crc32(f"{track.sender} {track.traffic.mode.name}".encode(errors="replace"))
-        followed = self._followed[track] = _Followed(source, track.last_heard)
+        names = tuple(crc32(name.encode(errors="replace")) for name in (track.sender, track.traffic.mode.name))
+        followed = self._followed[track] = _Followed(names, track.last_heard)
         return followed
 
     def _settle(self, track: Track, followed: _Followed, now: float) -> None:
         """Label the track's rows that have ended."""
         if followed.run and now > followed.run[1] + RUN_S:
             label, _, readings = followed.run
-            self._keep(track, followed.source, label, track.readings - readings)
+            self._keep(track, followed.names, label, track.readings - readings)
             followed.run = None
         ended = [entry for entry in followed.open if not entry.row.live]
         if not ended:
@@ -136,32 +136,21 @@ class Labeller(NetworkAppraiser):
             if label and label.readings and track.last_heard - followed.last_heard > RUN_S and not followed.run:
                 followed.run = (label, track.last_heard, track.readings)
             elif label:
-                self._keep(track, followed.source, label, 0.0)
+                self._keep(track, followed.names, label, 0.0)
         followed.last_heard = track.last_heard
 
-    def _keep(self, track: Track, source: int, label: _Label, following: float) -> None:
+    def _keep(self, track: Track, names: tuple[int, ...], label: _Label, following: float) -> None:
         if len(self._owners) == OPEN_ROWS:
             self._thin()
-        entry, exposure, readings, heeded = label
-        index, held_out = len(self._owners), entry.opened // STRETCH_S % 4 == 0
-        self._rows[index] = (
-            entry.state,
-            entry.row.kind,
-            source,
-            entry.prior,
-            exposure,
-            0,
-            readings,
-            heeded,
-            1,
-            held_out,
-        )
-        self._won[index] = (readings, following)
+        (row, state, prior, opened, *_), exposure, readings = label
+        index, held_out = len(self._owners), opened // STRETCH_S % 4 == 0
+        self._rows[index] = (state, row.kind, *names, prior, exposure, 0, readings, 1, held_out)
+        self._following[index] = following
         self._owners.append(track)
 
     def _thin(self) -> None:
         kept = thinning(self._rows[: len(self._owners)], EPISODE_ROWS, self._rng)
-        self._rows[: len(kept)], self._won[: len(kept)] = self._rows[kept], self._won[kept]
+        self._rows[: len(kept)], self._following[: len(kept)] = self._rows[kept], self._following[kept]
         self._owners = [self._owners[index] for index in kept.tolist()]
 
 
@@ -196,22 +185,22 @@ def _window(entry: _Open, track: Track, holds: bool, now: float) -> _Label | Non
         covered += 1.0 - share_before((track.last_heard - row.centre) / row.spread_s)
     elif track.readings > entry.readings and abs(_lateness(row, track.last_heard)) < WINDOW_REACH:
         return None  # it sounded, but a rival window has the reading
-    return _Label(entry, min(covered, 1.0), holds, 1.0) if covered >= LEAST_COVERED else None
+    return _Label(entry, min(covered, 1.0), holds) if covered >= LEAST_COVERED else None
 
 
 def _rate(entry: _Open, track: Track, holds: bool, now: float) -> _Label | None:
     end = max(track.last_heard, entry.opened) if track.readings > entry.readings else now
     listened_s = max(track.traffic.log.total_at(end) - entry.listened_s, 0.0)
     if holds:
-        return _Label(entry, listened_s, track.readings - entry.readings, 1.0)
-    if listened_s < LEAST_LISTENED_S:
-        return None
-    return _Label(entry, listened_s, 0, min(listened_s / max(end - entry.opened, listened_s), 1.0))
+        return _Label(entry, max(listened_s, LEAST_LISTENED_S), track.readings - entry.readings)
+    return _Label(entry, listened_s, 0) if listened_s >= LEAST_LISTENED_S else None
 
 
 def _interval_s(track: Track, now: float) -> float:
     """The mean time between all of a sender's readings, which is what one of them is worth."""
-    if track.counted_heard > track.readings / 2:
-        return min((now - track.first_heard) / (track.counted_sent + 1), MOST_READING_S)
+    heard = [sibling for sibling in track.siblings if sibling.readings]
+    span_s, readings = now - min(it.first_heard for it in heard), sum(it.readings for it in heard)
+    if sum(it.counted_heard for it in heard) > readings / 2:
+        return min(span_s / (sum(it.counted_sent for it in heard) + 1), MOST_READING_S)
     rhythm = track.settled
-    return min(rhythm.period_s if rhythm else track.interval_s, (now - track.first_heard) / track.readings)
+    return min(rhythm.period_s if rhythm else track.interval_s, span_s / readings)

@@ -5,25 +5,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...models.heads import FORECAST, GAIN, Floats, sigmoid
+from ...models.heads import FORECAST, GAIN, Floats
 from ...models.progressive import ProgressiveNetwork
 from ..scheduling.rows import WINDOW
-from .history import EPISODE_S, History, Rows, states_of
+from ..scheduling.state_vectors import FEATURES, normalised
+from .history import EPISODE_S, History, Rows, quantised, states_of
 
 #: Scores cover this much of the latest history.
 RECENT_S = 2 * EPISODE_S
-#: A source is new to a model if its readings were worth this many times what the model said, over this many of them.
-NEW_RATIO = 3.0
-NEW_READINGS = 10
+#: Traffic is new to a model if its readings were worth this many times what the model said, over this many of them.
+NEW_RATIO = 1.8
+NEW_READINGS = 5
 #: Rows scored at once, which bounds the trainer's memory.
 CHUNK = 2048
+_UNHEARD = list(FEATURES).index("unheard_s")
+_JUST_HEARD = quantised(normalised([60.0] * len(FEATURES)))[0, _UNHEARD]
 
 
 class Scores(NamedTuple):
     #: Of the forecast that a row will sound, in nats a row.
     entropy: float
     cross_entropy: float
-    #: The share of all the worth heard that came, unforeseen, from sources that are new to the model.
+    #: The share of all the worth heard that came, unforeseen, from traffic that is new to the model.
     surprise: float
     rows: int
 
@@ -38,21 +41,38 @@ def score(network: ProgressiveNetwork, history: History) -> Scores:
     if not len(rows):
         return Scores(0.0, 0.0, 0.0, 0)
     heads = heads_of(network, rows["state"])
-    chance, weight = sigmoid(heads[:, FORECAST]), rows["weight"] * rows["heeded"]
-    if_sounded, if_silent = -np.log(chance), -np.log1p(-chance)
-    entropy = np.average(chance * if_sounded + (1 - chance) * if_silent, weights=weight)
-    cross_entropy = np.average(np.where(rows["sounded"], if_sounded, if_silent), weights=weight)
+    entropy, cross_entropy = np.average(_entropies(rows, heads[:, FORECAST]), axis=1, weights=rows["weight"])
     unforeseen = rows["weight"] * (rows["worth"] - _expected(rows, heads))
-    surprise = unforeseen[new_rows(rows, heads)].sum() / (rows["weight"] @ rows["worth"] + 1.0)
+    surprise = unforeseen[_undervalued(rows, heads)].sum() / (rows["weight"] @ rows["worth"] + 1.0)
     return Scores(float(entropy), float(cross_entropy), float(surprise), len(rows))
 
 
-def new_rows(rows: Rows, heads: Floats) -> NDArray[np.bool_]:
-    """Marks the rows of every source that the model with these heads badly undervalued."""
-    source = np.unique(rows["source"], return_inverse=True)[1]
-    worth, expected = (np.bincount(source, rows["weight"] * part) for part in (rows["worth"], _expected(rows, heads)))
-    new = (worth > NEW_RATIO * expected) & (np.bincount(source, rows["sounded"]) >= NEW_READINGS)
-    return np.asarray(new[source])
+def _entropies(rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
+    """A window's forecast is the log-odds of a reading, and a rate's the logarithm of the readings a second."""
+    window, heard, mean = rows["kind"] == WINDOW, rows["readings"] > 0, np.exp(forecast) * rows["exposure"]
+    if_silent = np.where(window, np.logaddexp(0, forecast), mean)
+    chance = -np.expm1(-if_silent)
+    if_heard = -np.log(chance)
+    return chance * if_heard + (1 - chance) * if_silent, np.where(heard, if_heard, if_silent)
+
+
+def new_rows(network: ProgressiveNetwork, rows: Rows, recent: Rows) -> NDArray[np.bool_]:
+    """Marks the windows, or the rates, of each mode on which the network badly undervalued them, ever or of late."""
+    streams = [_streams(part)[_undervalued(part, heads_of(network, part["state"]))] for part in (rows, recent)]
+    return np.isin(_streams(rows), np.concatenate(streams))
+
+
+def _streams(rows: Rows) -> NDArray[np.int64]:
+    return np.asarray(rows["mode"].astype(np.int64) * 2 + (rows["kind"] == WINDOW))
+
+
+def _undervalued(rows: Rows, heads: Floats) -> NDArray[np.bool_]:
+    """Senders that were just heard are judged apart, or their many readings would hide what a silent one is worth."""
+    group = np.unique(_streams(rows) * 2 + (rows["state"][:, _UNHEARD] > _JUST_HEARD), return_inverse=True)[1]
+    worth, expected = (np.bincount(group, rows["weight"] * part) for part in (rows["worth"], _expected(rows, heads)))
+    return np.asarray(
+        ((worth > NEW_RATIO * expected) & (np.bincount(group, rows["readings"] > 0) >= NEW_READINGS))[group]
+    )
 
 
 def _expected(rows: Rows, heads: Floats) -> Floats:

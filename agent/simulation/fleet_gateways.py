@@ -5,7 +5,7 @@ given hours that the same scheduler and labeller lived through in replay.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -26,16 +26,17 @@ from .traffic import simulate
 OLD_HOURS = 3
 MOST_HOURS = 12
 LIVE_S = 3600
+POLL_S = 0.25
 LIVE_SENDERS = {
     "ch4": Senders(modes=("lora-sf7",), kind="gas", period_s=(3,)),
     "airflow": Senders(modes=("lora-sf9",), kind="airflow", period_s=(5,)),
 }
 
 
-async def status_of(state_dir: Path) -> dict[str, Any] | None:
-    """Of either daemon. `None` while it is not answering."""
+async def first_answer(state_dir: Path, command: str, **arguments: Any) -> dict[str, Any] | None:
+    """From either daemon. `None` if it has none, or is not running yet."""
     with suppress(UserError, ConnectionError):
-        return await asyncio.to_thread(lambda: next(ask(state_dir, "status")))
+        return await asyncio.to_thread(lambda: next(iter(list(ask(state_dir, command, **arguments))), None))
     return None
 
 
@@ -65,6 +66,14 @@ class FleetGateway:
             finally:
                 await stop([playing])
 
+    async def status(self) -> dict[str, Any]:
+        return await first_answer(self.state_dir, "overview") or {}
+
+    async def judged(self, version: int) -> None:
+        """Until its promotion gate has had the fleet's model of that version, or a later one."""
+        while (await self.status()).get("round", {}).get("judged_version", 0) < version:
+            await asyncio.sleep(POLL_S)
+
     async def live_through(self, hours: int) -> None:
         def replay_hour() -> None:
             HistoryStore(self.state_dir).add(self._replayed.episode())
@@ -78,3 +87,31 @@ class FleetGateway:
         model = status["model"]
         folder = model_folder(HistoryStore(self.state_dir).folder, model["sha256"])
         return load_network(None if model["name"] == "shipped" else folder)
+
+
+async def fleet_gateways(folder: Path, count: int) -> list[FleetGateway]:
+    """All but the last will meet the new traffic. They have an hour to go until then."""
+    gateways = [FleetGateway(name, folder / name, seed, seed < count - 1) for seed, name in enumerate(names(count))]
+    for gateway in gateways:
+        await gateway.live_through(OLD_HOURS - 1)
+    return gateways
+
+
+def names(count: int) -> list[str]:
+    return [f"face-{number}" for number in range(1, count)] + ["shaft"]
+
+
+async def an_hour_a_round(
+    gateways: Sequence[FleetGateway], aggregator_dir: Path
+) -> AsyncGenerator[dict[str, Any], None]:
+    """Gives each round as it ends, and then lets an hour pass for every gateway."""
+    number = 1
+    while True:
+        if not (record := await first_answer(aggregator_dir, "round", number=number)):
+            await asyncio.sleep(POLL_S)
+            continue
+        number += 1
+        if record["reports"]:
+            yield record
+            for gateway in gateways:
+                await gateway.live_through(1)

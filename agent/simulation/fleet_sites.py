@@ -49,9 +49,9 @@ def fleet_site(seed: int, hours: float, new_from_hour: float | None = None) -> S
         senders[NEW] = Senders(
             modes=(new_mode,),
             count=int(rng.integers(7, 11)),
-            events_per_hour=rng.uniform(4, 7),
-            event_packets=rng.uniform(12, 20),
-            event_gap_s=rng.uniform(0.25, 0.35),
+            events_per_hour=rng.uniform(3, 5),
+            event_packets=rng.uniform(30, 45),
+            event_gap_s=rng.uniform(0.12, 0.18),
             loss=0.02,
             appear_s=(new_from_hour * 3600,) * 2,
         )

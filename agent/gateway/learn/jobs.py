@@ -3,6 +3,7 @@
 import pickle
 import secrets
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ....models.export import export_int8
 from ....models.files import INT8_NAME, WEIGHTS_NAME
 from ....models.progressive import ProgressiveNetwork
 from ....models.weights import load_weights, save_weights
-from ...learning import alone, gate, local, scoring
+from ...learning import alone, gate, scoring
 from ...learning.base import load_base
 from ...learning.columns import calibrated
 from ...learning.herding import exemplars_of
@@ -35,8 +36,8 @@ class Jobs:
     def score(self, network: ProgressiveNetwork) -> scoring.Scores:
         return scoring.score(network, self._history)
 
-    def train(self, network: ProgressiveNetwork, steps: int, seed: int) -> local.Update:
-        return local.train(network, self._history, self._anchors, steps, seed)
+    def call(self, function: Callable[..., object], network: ProgressiveNetwork, *arguments: object) -> object:
+        return function(network, self._history, self._anchors, *arguments)
 
     def offer(self, network: ProgressiveNetwork, force: bool, must_improve: bool = False) -> Outcome:
         """Export the network if the gate passes it."""

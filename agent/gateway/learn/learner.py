@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ....models.errors import ModelError
 from ....models.files import INT8_NAME, SHIPPED, read_model_file
@@ -34,13 +34,15 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 #: Episodes that pass before a gateway learns by itself again.
 PAUSE_AFTER_REFUSAL = 3
 PAUSE_AFTER_ROLLBACK = 24
 
 
 class Learner:
-    """One a daemon, from `context.shared`. `score`, `train` and `offer` raise LearningError."""
+    """One a daemon, from `context.shared`. What runs in the trainer raises LearningError."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -95,9 +97,15 @@ class Learner:
         return scores
 
     async def train(self, network: ProgressiveNetwork, steps: int, seed: int) -> Update:
+        from ...learning.local import train
+
+        return await self.call(train, network, steps, seed)
+
+    async def call(self, function: Callable[..., T], network: ProgressiveNetwork, *arguments: object) -> T:
+        """Run a module's `function(network, history, anchors, *arguments)` in the trainer."""
         async with self._busy:
-            update: Update = await self._job("train", network, steps, seed)
-        return update
+            result: T = await self._job("call", function, network, *arguments)
+        return result
 
     async def offer(self, network: ProgressiveNetwork, name: str, *, force: bool = False) -> Verdict:
         """Run `network` if the gate passes it. With `force` there is neither gate nor probation."""
