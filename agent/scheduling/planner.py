@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .turns import Lineup
 from .tuning import T
+from .turns import Lineup
 
 #: Switch times are chosen among this many instants at most.
 MOST_INSTANTS = 64

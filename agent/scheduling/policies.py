@@ -8,8 +8,8 @@ from .planner import Chance, Outlook, best_plan
 from .rows import Row
 from .tracker import Tracker
 from .traffic import Traffic
-from .turns import Lineup
 from .tuning import T
+from .turns import Lineup
 
 #: Not in step with any usual period, and long enough for the slowest LoRa packet.
 ROTATION_DWELL_S = 4.7
@@ -34,23 +34,6 @@ class Rotation:
     def choose(self, now: float, groups: Groups, ready: dict[int, float], afresh: bool) -> list[tuple[float, Lineup]]:
         turn = int((now - self._origin) / ROTATION_DWELL_S + 1e-6)
         return [(self._origin + (turn + 1) * ROTATION_DWELL_S, lineups[turn % len(lineups)]) for lineups in groups]
-        for plan in self._plans:
-            self._think_before_giving_up(plan, now)
-
-    def _think_before_giving_up(self, plan: list[tuple[float, Lineup]], now: float) -> None:
-        """Plans again before leaving a window that has stayed empty so far."""
-        enter = now
-        for leave, lineup in plan:
-            if enter > self._good_until:
-                return
-            for row in self._awaited:
-                if (
-                    row.mode in lineup
-                    and enter < row.centre + 2 * row.spread_s
-                    and row.centre - row.spread_s < leave < row.end
-                ):
-                    self._good_until = min(self._good_until, max(leave, now + 0.3 * row.spread_s))
-            enter = leave
 
 
 class Planned:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from .bursts import Bursts
 from .copies import Copies
-from .periods import CLOCK_ERROR, LOG_RANGE, SHORTEST_S
+from .periods import LOG_RANGE, SHORTEST_S
 from .rhythm import OUTLIER, Rhythm
 from .rig import Hint, Sighting
 from .rows import Row
