@@ -8,6 +8,7 @@ from ..service.control_server import Handler
 from ..service.errors import UserError
 from . import views
 from .rounds import Rounds
+from .site_rounds import SiteRounds
 
 Answers = AsyncGenerator[dict[str, Any], None]
 
@@ -19,7 +20,8 @@ class Commands:
         self._coordinator = rounds.coordinator
 
     def handlers(self) -> dict[str, Handler]:
-        return {it.__name__: it for it in (self.status, self.rounds, self.round, self.models, self.restore, self.unpin)}
+        own = self.status, self.rounds, self.round, self.models, self.restore, self.unpin
+        return {"exchange": SiteRounds(self._rounds).exchange, **{it.__name__: it for it in own}}
 
     async def status(self) -> Answers:
         yield views.status(self._rounds)

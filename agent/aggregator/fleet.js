@@ -1,6 +1,6 @@
 import { badge, duration, el, fill, poll, printable, sparkline, table, tile } from "./page.js";
 
-const TONES = { ready: "good", averaged: "good", surprised: "warn", "other release": "warn", away: "bad", no_quorum: "bad" };
+const TONES = { ready: "good", averaged: "good", surprised: "warn", "other release": "warn", away: "bad", no_quorum: "bad", over_budget: "warn", no_takers: "warn" };
 const LISTED_ROUNDS = 10;
 const LISTED_NAMES = 8;
 
@@ -48,9 +48,20 @@ const roundRow = (it) => [
   clock(it.time),
 ];
 
+const figure = (number) => `${Number(number.toPrecision(4))}`;
+
+function economyTiles({ budget, menu, obstacle }) {
+  const tone = obstacle ? "warn" : "";
+  return [
+    budget && tile("Time", `${duration(budget.spent_s)}`, `of ${duration(budget.time_s)}, ${budget.rounds} rounds`, tone),
+    budget && tile("Modelled energy", `${figure(budget.spent_j)} J`, `of ${figure(budget.energy_j)} J, ${budget.steps} steps a round`, tone),
+    menu && tile("Rewards", menu.rewards.map(figure).join(", "), `for ${menu.speeds.map((it) => `${Math.round(100 * it)}%`).join(", ")} of a core`),
+  ].filter(Boolean);
+}
+
 poll("status.json", (status) => {
   fill("problems", status.problems.map((problem) => el("p", "alert", problem)));
-  fill("tiles", tiles(status));
+  fill("tiles", [...tiles(status), ...economyTiles(status)]);
   fill("gateways", listing(
     ["Gateway", "Standing", "Entropy", "Cross-entropy", "Updates", "Refused", "Last round", "Release"],
     status.gateways.map(gatewayRow),

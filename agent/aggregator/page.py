@@ -39,6 +39,9 @@ def _metrics(rounds: Rounds) -> Response:
         metrics.add("fleet_refused_total", "Messages from gateways that were refused.", count, reason=reason)
     for reason, count in rounds.drops.items():
         metrics.add("fleet_dropped_total", "What the aggregator dropped.", count, reason=reason)
+    if rounds.config.settings.budget:
+        metrics.add("fleet_spent_seconds", "Of the time budget, on this task.", state.accounts.spent_s)
+        metrics.add("fleet_spent_joules", "Of the energy budget, on this task; modelled.", state.accounts.spent_j)
     for it in gateways:
         metrics.add("fleet_entropy", "A gateway's latest mean entropy, in nats.", it.get("entropy"), gateway=it["name"])
         metrics.add("fleet_updates_total", "A gateway's accepted updates.", it["accepted"], gateway=it["name"])

@@ -6,6 +6,7 @@ import logging
 import secrets
 import time
 from collections import Counter
+from collections.abc import Callable
 
 from ..federation import topics
 from ..federation.coordinator import Coordinator, Effects, Version
@@ -31,19 +32,27 @@ class Rounds:
         self.session = Session(config.settings.mqtt, client_id, _presence(False), self.drops)
         self.session.subscribe(topics.from_gateway("+"), self._received)
         self.session.on_connected.append(self._connected)
+        self.on_round_end: list[Callable[[RoundRecord], None]] = []
         self._changed = asyncio.Event()
+        self._obstacle: str | None = None
         state, model = store.state(), store.model(store.latest_version())
         if not model:
             model = config.base
             store.save(state, Effects(versions=[Version(model, "base model", milestone=True)]))
+        settings, economy = config.settings, None
+        if settings.budget or settings.contracts:
+            from ..federation.economy.steering import Economy  # a fleet without them does not pay for the solvers
+
+            economy = Economy(settings.budget, settings.contracts, settings.rounds, state)
         self.coordinator = Coordinator(
             config.settings.rounds,
             config.signer,
             model,
             state,
-            grow=config.grow,
+            grow=None if settings.flower else config.grow,
             seed=secrets.randbits(64),
             now=time.monotonic(),
+            economy=economy,
         )
         self._follow_base()
 
@@ -79,6 +88,12 @@ class Rounds:
                 log.info("model %d, %d columns: %s", version.model.version, len(version.model.columns), version.reason)
         for record in effects.rounds:
             _log_round(record)
+            for listener in self.on_round_end:
+                listener(record)
+        if (obstacle := self.coordinator.state.accounts.obstacle) and effects.rounds and not self._obstacle:
+            log.warning("no training: %s", obstacle)
+        if effects.rounds:
+            self._obstacle = obstacle
 
     def wake(self) -> None:
         self._changed.set()
@@ -104,7 +119,7 @@ class Rounds:
 def _log_round(record: RoundRecord) -> None:
     refused = ", ".join(f"{count} {reason}" for reason, count in record.refused.items())
     log.log(
-        logging.DEBUG if record.outcome in ("watched", "pinned") and not refused else logging.INFO,
+        logging.DEBUG if record.outcome in ("watched", "pinned", "over_budget") and not refused else logging.INFO,
         "round %d %s: %d reports, %d of %d updates accepted, model %d%s",
         *(record.number, record.outcome, len(record.reports), len(record.accepted), len(record.chosen), record.version),
         f"; refused {refused}" if refused else "",

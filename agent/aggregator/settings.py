@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ...drivers.settings import About
+from ..federation.economy.settings import BudgetSettings, ContractSettings
 from ..federation.rules import Rules
 from ..service.mqtt_settings import BrokerSettings
 from ..service.page_settings import PageSettings
@@ -24,6 +25,9 @@ class AggregatorSettings:
         None
     )
     rounds: Annotated[Rules, About("How rounds are run.")] = field(default_factory=Rules)
+    budget: Annotated[BudgetSettings | None, About("Time and energy for each task. Default: no limit.")] = None
+    contracts: Annotated[ContractSettings | None, About("Pay gateways' owners for training. Default: no pay.")] = None
+    flower: Annotated[bool, About("Whether this is one site of a Flower federation, which then adds columns.")] = False
     keep_models: Annotated[int, About("How many of the latest models can be rolled back to.", 2, 100_000)] = 500
     keep_rounds: Annotated[int, About("How many rounds are kept on record.", 1, 1_000_000)] = 2000
     page: Annotated[FleetPageSettings, About("The fleet's page, metrics and health check.")] = FleetPageSettings()

@@ -9,8 +9,9 @@ from ..federation.coordinator import Effects, Version
 from ..federation.model import Column, Model
 from ..federation.state import RoundRecord, State
 from ..service.database import open_database
+from . import ledger
+from .ledger import FILE_NAME as FILE_NAME
 
-FILE_NAME = "fleet.sqlite"
 MIGRATIONS = (
     """
     CREATE TABLE state (only INTEGER PRIMARY KEY CHECK (only = 1), json TEXT NOT NULL);
@@ -26,6 +27,7 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE INDEX column_users ON model_columns (digest)
     """,
+    ledger.SCHEMA,
 )
 
 
@@ -45,6 +47,7 @@ class Store:
     def save(self, state: State, effects: Effects) -> None:
         with self._database as database:
             database.execute("REPLACE INTO state VALUES (1, ?)", (_to_json(state),))
+            ledger.credit(database, effects.credits)
             for version in effects.versions:
                 self._add_model(version)
             for record in effects.rounds:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ... import __version__
 from ..federation.state import RoundRecord
+from .economy_views import economy
 from .rounds import Rounds
 
 #: This many rounds in a row without a quorum is ill health.
@@ -24,6 +25,7 @@ def summary(ended: float, record: RoundRecord) -> dict[str, Any]:
         "mean_entropy": fmean(report.entropy for report in reports) if reports else None,
         "highest_entropy": max((report.entropy for report in reports), default=None),
         "chosen": record.chosen,
+        "steps": record.steps,
         "accepted": record.accepted,
         "clipped": record.clipped,
         "declined": record.declined,
@@ -63,6 +65,9 @@ def problems(rounds: Rounds) -> list[str]:
         return ["The broker refuses the aggregator's messages. Check its ACL."]
     if [it["outcome"] for it in latest_rounds(rounds, FAILED_ROUNDS)] == ["no_quorum"] * FAILED_ROUNDS:
         return [f"The last {FAILED_ROUNDS} rounds had no quorum. Check the gateways, or lower `rounds.quorum`."]
+    accounts = rounds.coordinator.state.accounts
+    if rounds.coordinator.economy and accounts.obstacle and not accounts.rounds:  # a budget that is spent is no fault
+        return [accounts.obstacle]
     return []
 
 
@@ -82,4 +87,5 @@ def status(rounds: Rounds) -> dict[str, Any]:
         "gateways": gateways(rounds),
         "refused": state.refused,
         "dropped": rounds.drops,
+        **economy(rounds.config.settings, state.accounts),
     }

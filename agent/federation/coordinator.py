@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,13 +11,17 @@ from .admission import admit
 from .averaging import RECENT_LENGTHS, Contribution, average
 from .detection import Detector
 from .differences import compress, expand
-from .messages import Assessment, Call, Newer, Order, Report, Update, Wanted, WholeColumn
+from .economy.accounts import Credit
+from .messages import Assessment, Call, Judgement, Newer, Order, Report, Update, Wanted, WholeColumn
 from .model import Grow, Model
 from .rules import MAX_GATEWAYS, Rules
 from .selection import MAX_STREAK, choose
 from .signing import Signer
 from .state import Member, Outcome, RoundRecord, State
 from .wire import RefusedError, decode, encode
+
+if TYPE_CHECKING:
+    from .economy.steering import Economy
 
 #: How often in a round one gateway is sent columns, or its order again. Each reconnection needs one of each.
 MAX_FAVOURS = 16
@@ -33,11 +38,12 @@ class Version(NamedTuple):
 
 @dataclass
 class Effects:
-    """Store the first three before sending anything, or a restart could sign two models with one version."""
+    """Store the first four before sending anything, or a restart could sign two models with one version."""
 
     state_changed: bool = False
     versions: list[Version] = field(default_factory=list)
     rounds: list[RoundRecord] = field(default_factory=list)
+    credits: list[Credit] = field(default_factory=list)
     #: For every gateway, and to be retained.
     call: bytes | None = None
     letters: list[tuple[str, bytes]] = field(default_factory=list)
@@ -57,10 +63,12 @@ class Coordinator:
         seed: int,
         now: float,
         clip: bool = True,
+        economy: "Economy | None" = None,
     ) -> None:
         self.rules = rules
         self.model = model
         self.state = state
+        self.economy = economy
         self._signer = signer
         self._grow = grow
         self._seed = seed
@@ -69,7 +77,7 @@ class Coordinator:
         self._difference = b""
         self._updates: dict[str, Contribution] = {}
         self._favours = Counter[str]()
-        self._began = now
+        self._began = self._now = now
         self._awaited: set[str] | None = None
         self.due = now
         if state.phase == "reporting":
@@ -86,6 +94,7 @@ class Coordinator:
         self._effects = effects
 
     def tick(self, now: float) -> None:
+        self._now = now
         if self.state.phase == "reporting" and self._has_waited(now):
             self._choose(now)
         if self.state.phase == "training" and self._has_waited(now):
@@ -108,6 +117,8 @@ class Coordinator:
                 self._take_report(name, body)
             elif isinstance(body, Update):
                 self._take_update(name, body, attachment)
+            elif isinstance(body, Judgement):
+                self._take_judgement(name, body)
             elif isinstance(body, Wanted):
                 self._send_columns(name, body)
             elif isinstance(body, Newer):
@@ -127,6 +138,21 @@ class Coordinator:
         self._adopt(replace(model, version=self.model.version + 1), reason)
         self.state.pinned, self.state.detector = pinned, Detector()
         self.state.forced_version = self.model.version if forced else 0
+        self._announce()
+
+    def follow(self, model: Model) -> None:
+        """Go on from what a federation of sites has averaged."""
+        self._abandon()
+        state, same_task = (
+            self.state,
+            (model.lineage, model.active.task) == (self.model.lineage, self.model.active.task),
+        )
+        if not same_task:
+            state.wants_column, state.task_round, state.recent_lengths, state.detector = False, 0, [], Detector()
+        if model.digests != self.model.digests:
+            self.model = replace(model, version=self.model.version + 1)
+            self._effects.versions.append(Version(self.model, "mean of the sites", milestone=not same_task))
+        self._effects.state_changed, self._difference = True, b""
         self._announce()
 
     def unpin(self) -> None:
@@ -165,6 +191,8 @@ class Coordinator:
         if report.samples and (report.version, report.layout) == (self.model.version, self.model.layout):
             scores = report.entropy, report.cross_entropy, report.surprise
             state.round.reports[name] = Assessment(*scores, report.samples)
+            if self.economy and report.bid:
+                self.economy.bids[name] = report.bid
         if self._awaited:
             self._awaited.discard(name)
 
@@ -180,6 +208,7 @@ class Coordinator:
 
     def _choose(self, now: float) -> None:
         state, record = self.state, self.state.round
+        self._settle_bonus()
         if state.pinned or len(record.reports) < self.rules.quorum:
             self._end("pinned" if state.pinned else "no_quorum")
             return
@@ -191,7 +220,12 @@ class Coordinator:
             self._end("watched")
             return
         tired = {name for name, member in state.members.items() if member.streak >= MAX_STREAK}
-        record.chosen = choose(self.rules, record.reports, state.task_round, tired, rng)
+        among = partial(choose, self.rules, task_round=state.task_round, tired=tired, rng=rng)
+        if not self.economy:
+            record.chosen, record.steps = among(record.reports), self.rules.steps
+        elif outcome := self.economy.recruit(self.model, record, among, now - self._began, rng):
+            self._end(outcome)
+            return
         chosen = set(record.chosen)
         for name, member in state.members.items():
             member.streak = member.streak + 1 if name in chosen else 0
@@ -206,10 +240,12 @@ class Coordinator:
         if self._grow:
             self._adopt(Model(model.layout, self._grow(model, rng), model.version + 1), "new task")
             self._announce()
+        else:
+            self.state.wants_column = True
 
     def _await_updates(self, now: float) -> None:
         self._awaited = set(self.state.round.chosen) - {*self._updates, *self.state.round.declined}
-        self.due = now + self.rules.deadline_s
+        self.due = now + (self.economy.deadline_s(now - self._began) if self.economy else self.rules.deadline_s)
         for name in sorted(self._awaited):
             self._send_order(name)
 
@@ -218,6 +254,8 @@ class Coordinator:
         try:
             if contribution := admit(self.state, self.model, self._updates, name, update, content):
                 self._updates[name] = contribution
+                if self.economy and update.probe:
+                    self.economy.probes[name] = update.probe
             else:
                 self.state.round.declined.append(name)
         except RefusedError as error:
@@ -232,7 +270,8 @@ class Coordinator:
         if len(updates) < self.rules.quorum:  # a fleet that has nothing to learn is not a failing one
             self._end("no_quorum" if len(updates) + len(state.round.declined) < self.rules.quorum else "watched")
             return
-        mean, state.round.clipped = average(self.model.active, updates, state.recent_lengths, self._clip)
+        mean_of = partial(average, self.model.active, recent=state.recent_lengths.copy(), clip=self._clip)
+        mean, state.round.clipped = mean_of(updates)
         state.round.accepted = sorted(updates)
         state.recent_lengths += [updates[name].length for name in state.round.accepted]
         del state.recent_lengths[: -max(RECENT_LENGTHS, 3 * len(updates))]
@@ -241,7 +280,22 @@ class Coordinator:
         # The model moves by what gateways will read, so that all hold the same bits.
         difference = compress(mean)
         self._adopt(self.model.moved(expand(difference, mean.size)), f"round {state.round.number}", difference)
+        if self.economy and (jury := self.economy.jury):
+            for ballot, shifts in jury.ballots(state.round.number, self.model, updates, mean_of):
+                self._effects.letters.append((ballot.gateway, encode(ballot, shifts, self._signer)))
         self._end("averaged")
+
+    def _take_judgement(self, name: str, judgement: Judgement) -> None:
+        if not (self.economy and self.economy.jury):
+            raise RefusedError("late_judgement")
+        self.economy.jury.take(name, judgement)
+        if not self.state.accounts.ballots:
+            self._settle_bonus()
+
+    def _settle_bonus(self) -> None:
+        if self.economy and self.economy.jury and self.state.accounts.gains:
+            self._effects.credits += self.economy.jury.settle()
+            self._effects.state_changed = True
 
     def _abandon(self) -> None:
         if self.state.phase != "resting":
@@ -253,6 +307,8 @@ class Coordinator:
         state.phase, state.last_accepted = "resting", state.round.accepted
         self._updates, self._awaited = {}, None
         self.due = self._began + self.rules.every_s
+        if self.economy:
+            self._effects.credits += self.economy.close(self.model, state.round, self._now - self._began)
         self._effects.rounds.append(replace(state.round, refused=state.round.refused.copy()))
         self._effects.state_changed = True
         self._announce()
@@ -265,13 +321,15 @@ class Coordinator:
     def _call(self) -> Call:
         state, model = self.state, self.model
         asking, forced = state.phase != "resting", state.forced_version
-        return Call(state.round.number, asking, model.version, model.layout, model.digests, model.trainable, forced)
+        about = model.version, model.layout, model.digests, model.trainable
+        return Call(state.round.number, asking, *about, forced, self.economy.terms if self.economy else None)
 
     def _announce(self) -> None:
         self._effects.call = encode(self._call(), self._difference, self._signer)
 
     def _send_order(self, name: str) -> None:
-        order = Order(name, self.state.round.number, self.model.version, self.rules.steps)
+        record, pace = self.state.round, self.state.accounts.paces.get(name) if self.economy else None
+        order = Order(name, record.number, self.model.version, record.steps, pace)
         self._effects.letters.append((name, encode(order, signer=self._signer)))
 
     def _send_columns(self, name: str, wanted: Wanted) -> None:

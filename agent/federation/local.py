@@ -1,14 +1,18 @@
 """A whole fleet in one process, on the same logic and the same bytes as the daemons."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol, cast
 
 import numpy as np
 
 from .coordinator import Coordinator
+from .economy.accounts import Credit
+from .economy.settings import BudgetSettings, ContractSettings
+from .economy.steering import Economy
+from .economy.terms import Bid, Terms
 from .key_files import KEY_BYTES
 from .messages import Assessment, Order, Trained
-from .model import Grow, Model
+from .model import Grow, Model, Vector
 from .participant import Participant
 from .rules import Rules
 from .signing import Signer
@@ -21,11 +25,23 @@ class Learner(Protocol):
     def train(self, model: Model, order: Order) -> Trained | None: ...
 
 
+class Contractor(Learner, Protocol):
+    """What a learner must be in a fleet that has a budget or contracts."""
+
+    def bid(self, model: Model, terms: Terms, assessment: Assessment) -> Bid: ...
+
+    def judge(self, model: Model, shifts: Sequence[Vector]) -> Sequence[float]: ...
+
+
 def work(participant: Participant, learner: Learner) -> list[bytes]:
     """Do whatever is due, and return what is then to be sent."""
-    model = participant.model
+    model, contractor = participant.model, cast(Contractor, learner)
+    if model and (ballot := participant.ballot_due):
+        participant.judge(ballot, contractor.judge(model, participant.open_ballot(model)))
     if call := participant.report_due:
-        participant.report(call, learner.assess(model) if model else None)
+        assessment = learner.assess(model) if model else None
+        bid = contractor.bid(model, call.terms, assessment) if model and assessment and call.terms else None
+        participant.report(call, assessment, bid)
     if model and (order := participant.order_due):
         participant.update(order, model, learner.train(model, order))
     outgoing, participant.outgoing = participant.outgoing, []
@@ -42,11 +58,18 @@ class LocalFleet:
         grow: Grow | None = None,
         seed: int = 0,
         clip: bool = True,
+        budget: BudgetSettings | None = None,
+        contracts: ContractSettings | None = None,
     ) -> None:
         """Without `clip` this is plain FedAvg, for comparison."""
         signer = Signer(np.random.default_rng(seed).bytes(KEY_BYTES))
         self.learners = learners
-        self.coordinator = Coordinator(rules, signer, model, State(), grow=grow, seed=seed, now=0.0, clip=clip)
+        state = State()
+        economy = Economy(budget, contracts, rules, state) if budget or contracts else None
+        self.coordinator = Coordinator(
+            rules, signer, model, state, grow=grow, seed=seed, now=0.0, clip=clip, economy=economy
+        )
+        self.credits: list[Credit] = []
         self.participants = {
             name: Participant(name, model.layout, signer.public_key, model.columns) for name in learners
         }
@@ -64,6 +87,7 @@ class LocalFleet:
         while True:
             coordinator.tick(self._now)
             effects = coordinator.take_effects()
+            self.credits += effects.credits
             said = []
             calls = [(name, effects.call) for name in self.participants if effects.call]
             for name, payload in [*calls, *effects.letters]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .economy.terms import Bid, Pace, Probe, Terms
 from .model import Weights
 
 
@@ -19,6 +20,7 @@ class Trained(NamedTuple):
     #: The whole active column.
     weights: Weights
     samples: int
+    probe: Probe | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Call:
     trainable: bool
     #: The latest version that the operator chose, by a pin or a rollback, or 0.
     forced_version: int
+    terms: Terms | None = None
 
     def follows(self, other: "Call") -> bool:
         """Whether this may replace `other`. Each call follows itself."""
@@ -53,6 +56,27 @@ class Order:
     round: int
     version: int
     steps: int
+    pace: Pace | None = None
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """Signed, to a judge. Attached are `count` differences, each of which takes one update out of the model."""
+
+    gateway: str
+    round: int
+    version: int
+    count: int
+    #: Of the attachment.
+    digest: str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """How much each difference of a ballot raised the loss. Empty if the judge could not say."""
+
+    round: int
+    gains: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -74,6 +98,7 @@ class Report:
     cross_entropy: float
     surprise: float
     samples: int
+    bid: Bid | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +109,7 @@ class Update:
     version: int
     lineage: str
     samples: int
+    probe: Probe | None = None
 
 
 @dataclass(frozen=True)
@@ -98,4 +124,4 @@ class Newer:
     """Attached is a signed call that the aggregator has forgotten, as it does when restored from a backup."""
 
 
-Body = Call | Order | WholeColumn | Report | Update | Wanted | Newer
+Body = Call | Order | Ballot | WholeColumn | Report | Update | Judgement | Wanted | Newer

@@ -1,13 +1,15 @@
 """A gateway's end of a round. It says what work is due, and its owner does that work and hands back the result."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from ... import __version__
 from .differences import compress, expand
-from .messages import Assessment, Call, Newer, Order, Report, Trained, Update, Wanted, WholeColumn
-from .model import Column, Model, flattened
+from .economy.contribution import shifts_of
+from .economy.terms import Bid
+from .messages import Assessment, Ballot, Call, Judgement, Newer, Order, Report, Trained, Update, Wanted, WholeColumn
+from .model import Column, Model, Vector, flattened
 from .rules import MAX_STEPS
 from .wire import RefusedError, decode, encode
 
@@ -31,6 +33,8 @@ class Participant:
         self._order: Order | None = None
         self._report: tuple[int, bytes] | None = None
         self._update: tuple[Order, bytes] | None = None
+        self._ballot: tuple[Ballot, bytes] | None = None
+        self._judged = 0
         with suppress(RefusedError):  # none yet, or signed by a key that has since been replaced
             if isinstance(call := decode(mark, public_key)[0], Call):
                 self._newest, self._newest_signed, self.mark = call, mark, mark
@@ -49,6 +53,11 @@ class Participant:
             return None
         return order if call.asking and (order.round, order.version) == (call.round, call.version) else None
 
+    @property
+    def ballot_due(self) -> Ballot | None:
+        ballot, model = self._ballot and self._ballot[0], self.model
+        return ballot if ballot and model and model.version == ballot.version else None
+
     def receive(self, payload: bytes) -> None:
         try:
             body, attachment = decode(payload, self._public_key)
@@ -56,6 +65,8 @@ class Participant:
                 self._take_call(body, payload[: len(payload) - len(attachment)], attachment)
             elif isinstance(body, Order):
                 self._take_order(body)
+            elif isinstance(body, Ballot):
+                self._take_ballot(body, attachment)
             elif isinstance(body, WholeColumn):
                 self._take_column(body.task, attachment)
             else:
@@ -63,18 +74,40 @@ class Participant:
         except RefusedError as error:
             self.refused[error.reason] += 1
 
-    def report(self, call: Call, assessment: Assessment | None) -> None:
+    def report(self, call: Call, assessment: Assessment | None, bid: Bid | None = None) -> None:
         entropy, cross_entropy, surprise, samples = assessment or (0, 0, 0, 0)
         scores = float(entropy), float(cross_entropy), float(surprise), int(samples)
-        self._report = call.round, encode(Report(call.round, call.version, __version__, self.layout, *scores))
+        self._report = call.round, encode(Report(call.round, call.version, __version__, self.layout, *scores, bid))
         self.outgoing.append(self._report[1])
 
     def update(self, order: Order, model: Model, trained: Trained | None) -> None:
         """`model` is the one that was trained. `None` declines, so that the round need not wait."""
         difference = compress(flattened(trained.weights) - model.active.vector) if trained else b""
-        update = Update(order.round, order.version, model.lineage, int(trained.samples) if trained else 0)
+        samples, probe = (int(trained.samples), trained.probe) if trained else (0, None)
+        update = Update(order.round, order.version, model.lineage, samples, probe)
         self._update = order, encode(update, difference)
         self.outgoing.append(self._update[1])
+
+    def open_ballot(self, model: Model) -> list[Vector]:
+        """The differences of the ballot that is due, which is then due no more."""
+        assert self._ballot
+        (ballot, content), self._ballot = self._ballot, None
+        self._judged = ballot.round
+        try:
+            return shifts_of(ballot, content, model)
+        except ValueError:
+            self.refused["malformed"] += 1
+            return []
+
+    def judge(self, ballot: Ballot, gains: Sequence[float]) -> None:
+        self.outgoing.append(encode(Judgement(ballot.round, tuple(map(float, gains)))))
+
+    def _take_ballot(self, ballot: Ballot, content: bytes) -> None:
+        if ballot.gateway != self.name:
+            raise RefusedError("malformed")
+        if ballot.round <= self._judged:
+            raise RefusedError("replayed")
+        self._ballot = ballot, content
 
     def _take_call(self, call: Call, signed: bytes, difference: bytes) -> None:
         if self._newest and not call.follows(self._newest):

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .detection import Detector, Usual
+from .economy.accounts import Accounts
 from .messages import Assessment
 
 Phase = Literal["resting", "reporting", "training"]
-Outcome = Literal["open", "averaged", "watched", "pinned", "no_quorum", "abandoned"]
+Outcome = Literal["open", "averaged", "watched", "pinned", "no_quorum", "abandoned", "over_budget", "no_takers"]
 
 
 @dataclass
@@ -37,6 +38,8 @@ class RoundRecord:
     chosen: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
     clipped: list[str] = field(default_factory=list)
+    #: What the chosen were told to train.
+    steps: int = 0
     #: Those who answered that they had nothing to teach.
     declined: list[str] = field(default_factory=list)
     refused: Counter[str] = field(default_factory=Counter)
@@ -63,6 +66,9 @@ class State:
     detector: Detector = field(default_factory=Detector)
     recent_lengths: list[float] = field(default_factory=list)
     refused: Counter[str] = field(default_factory=Counter)
+    accounts: Accounts = field(default_factory=Accounts)
+    #: A site that may not grow columns itself has met a new task.
+    wants_column: bool = False
 
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> "State":
@@ -72,5 +78,6 @@ class State:
             "members": {name: Member(**member) for name, member in given["members"].items()},
             "detector": Detector(**given["detector"] | {"usual": usual}),
             "refused": Counter(given["refused"]),
+            "accounts": Accounts.from_json(given.get("accounts", {})),
         }
         return cls(**given | parts)
