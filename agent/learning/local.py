@@ -1,6 +1,7 @@
 """Trains the active column on one gateway's history, by balanced replay and distillation."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,12 @@ RATE = 6e-3
 MOST_LOG_GAIN = math.log(MOST_GAIN)
 DISTILLATION_WEIGHT = 0.1
 MOST_FAMILIAR_ROWS = 2048
+#: The rows of each kind over which a loss and its gradient are measured.
+SLOPE_ROWS = 512
 #: Older columns count what a reading teaches the tracker on top of its own worth. This keeps the two comparable.
 LESSON_PREMIUM = 2.0
 #: For a window and for a rate: the worth above which errors count relative to the estimate, and the exposure that
-#: counts as one row. With a lower worth, a rare rich reading throws the estimate up further than silence brings it down.
+#: counts as one row. With a lower worth, a rare rich reading lifts the estimate further than silence brings it down.
 TRIFLES = (100.0, 20.0)
 USUAL_EXPOSURES = (1.0, 10.0)
 #: A new kind of sender may turn up anywhere, so training moves its rows to other sites by swapping these features.
@@ -67,12 +70,84 @@ def replay_of(
     return Replay(network, rows[new], [anchors, familiar], history.exemplars, rng), int(new.sum())
 
 
+def slope_of(
+    network: ProgressiveNetwork, history: History, anchors: NDArray[np.int8]
+) -> Callable[[Floats], tuple[float, Floats]]:
+    """The training loss on one fixed sample, and its gradient, for any weights of the active column.
+
+    Both are zero for a gateway that has nothing to learn."""
+    replay, _ = replay_of(network, history, anchors, np.random.default_rng(0))
+    if not replay:
+        return lambda flat: (0.0, np.zeros_like(flat))
+    batch = replay.batch(SLOPE_ROWS)
+    frozen = first_columns(network, 1).forward(batch.states)
+
+    def slope(flat: Floats) -> tuple[float, Floats]:
+        column = network.active.with_parameters(flat)
+        own = column.forward(batch.states, frozen)
+        return batch.loss(own.layers[-1]), column.backward(own, batch.error(own.layers[-1]))
+
+    return slope
+
+
 def worth_loss(rows: Rows, gain: Floats) -> Floats:
     """The loss of each row, of which training follows the gradient."""
-    estimate, trifle = rows["prior"] * np.exp(gain).clip(1 / MOST_GAIN, MOST_GAIN) + 1e-6, by_kind(rows, *TRIFLES)
-    wasted = rows["exposure"] * np.log1p(estimate / trifle)
-    unforeseen = LESSON_PREMIUM * rows["worth"] / trifle * np.log1p(trifle / estimate)
-    return np.asarray((wasted + unforeseen) / by_kind(rows, *USUAL_EXPOSURES))
+    estimate = rows["prior"] * np.exp(gain.clip(-MOST_LOG_GAIN, MOST_LOG_GAIN))
+    loss = _mean_loss(estimate, rows["exposure"], LESSON_PREMIUM * rows["worth"], by_kind(rows, *TRIFLES))
+    return np.asarray(loss / by_kind(rows, *USUAL_EXPOSURES))
+
+
+def _mean_loss(estimate: Floats, exposure: Floats, outcome: Floats, trifle: Floats | float) -> Floats:
+    """The integral of `worth_gradient`: time wasted on the estimate, and the outcome that it did not foresee."""
+    return np.asarray(exposure * np.log1p(estimate / trifle) + outcome / trifle * np.log1p(trifle / (estimate + 1e-6)))
+
+
+class Batch(NamedTuple):
+    """The first half of `states` are those of `new`. For the second, `answers` are what the column should say."""
+
+    states: Floats
+    new: Rows
+    answers: Floats
+
+    def error(self, heads: Floats) -> Floats:
+        """The gradient of `loss`."""
+        new, (own, old), errors = self.new, np.split(heads, 2), np.zeros_like(heads)
+        worth, trifle, half = LESSON_PREMIUM * new["worth"], by_kind(new, *TRIFLES), len(new)
+        gain, forecast = own[:, GAIN], own[:, FORECAST]
+        gain_error = worth_gradient(gain, new["prior"], new["exposure"], worth, trifle) / by_kind(new, *USUAL_EXPOSURES)
+        errors[:half, GAIN] = np.where(_excess(gain), _excess(gain), gain_error)
+        of_rate = worth_gradient(forecast, 1.0, new["exposure"], new["readings"], SLOW_RATE) / USUAL_EXPOSURES[1]
+        of_window = logistic_gradient(forecast, new["readings"])
+        errors[:half, FORECAST] = FORECAST_WEIGHT * np.where(new["kind"] == WINDOW, of_window, of_rate)
+        errors[half:] = DISTILLATION_WEIGHT * (old - self.answers)
+        errors[:, MATCH] = MATCH_WEIGHT * logistic_gradient(heads[:, MATCH], self._claims)
+        return errors / len(heads)
+
+    def loss(self, heads: Floats) -> float:
+        new, (own, old) = self.new, np.split(heads, 2)
+        gain, forecast = own[:, GAIN], own[:, FORECAST]
+        of_rate = _mean_loss(np.exp(forecast), new["exposure"], new["readings"], SLOW_RATE) / USUAL_EXPOSURES[1]
+        of_forecast = np.where(new["kind"] == WINDOW, _cross_entropy(forecast, new["readings"]), of_rate)
+        parts = (
+            worth_loss(new, gain) + _excess(gain) ** 2 / 2,
+            FORECAST_WEIGHT * of_forecast,
+            DISTILLATION_WEIGHT * np.delete(old - self.answers, MATCH, axis=1) ** 2 / 2,
+            MATCH_WEIGHT * _cross_entropy(heads[:, MATCH], self._claims),
+        )
+        return float(sum(part.sum() for part in parts)) / len(heads)
+
+    @property
+    def _claims(self) -> Floats:
+        return np.concatenate([np.ones(len(self.new)), self.answers[:, MATCH]])
+
+
+def _excess(gain: Floats) -> Floats:
+    """Over what the tracker allows."""
+    return np.asarray(gain - gain.clip(-MOST_LOG_GAIN, MOST_LOG_GAIN))
+
+
+def _cross_entropy(log_odds: Floats, truth: Floats) -> Floats:
+    return np.asarray(np.logaddexp(0, log_odds) - truth * log_odds)
 
 
 class Replay:
@@ -97,29 +172,14 @@ class Replay:
         own[:, MATCH] = 1
         self._answers[len(self._old) - len(exemplars) + claimed] = own[claimed]
 
-    def draw(self) -> tuple[Floats, Objective]:
+    def batch(self, half: int) -> Batch:
         rng = self._rng
-        new = self._new[np.searchsorted(self._running_weight, rng.random(HALF_BATCH) * self._running_weight[-1])]
-        old = rng.integers(len(self._old), size=HALF_BATCH)
+        new = self._new[np.searchsorted(self._running_weight, rng.random(half) * self._running_weight[-1])]
+        old = rng.integers(len(self._old), size=half)
         states = np.concatenate([new["state"], self._old[old]])
-        states[:HALF_BATCH, _ELSEWHERE] = states[HALF_BATCH:, _ELSEWHERE]
-        answers = self._answers[old]
+        states[:half, _ELSEWHERE] = states[half:, _ELSEWHERE]
+        return Batch(noisy(states_of(states), rng), new, self._answers[old])
 
-        def error(heads: Floats) -> Floats:
-            errors = np.zeros_like(heads)
-            own, worth = heads[:HALF_BATCH], LESSON_PREMIUM * new["worth"]
-            gain_error = worth_gradient(own[:, GAIN], new["prior"], new["exposure"], worth, by_kind(new, *TRIFLES))
-            excess = own[:, GAIN] - own[:, GAIN].clip(-MOST_LOG_GAIN, MOST_LOG_GAIN)
-            errors[:HALF_BATCH, GAIN] = gain_error / by_kind(new, *USUAL_EXPOSURES) + excess
-            errors[:HALF_BATCH, FORECAST] = FORECAST_WEIGHT * _forecast_error(new, own[:, FORECAST])
-            errors[HALF_BATCH:] = DISTILLATION_WEIGHT * (heads[HALF_BATCH:] - answers)
-            claims = np.concatenate([np.ones(HALF_BATCH), answers[:, MATCH]])
-            errors[:, MATCH] = MATCH_WEIGHT * logistic_gradient(heads[:, MATCH], claims)
-            return errors / len(heads)
-
-        return noisy(states_of(states), rng), error
-
-
-def _forecast_error(rows: Rows, forecast: Floats) -> Floats:
-    of_rate = worth_gradient(forecast, 1.0, rows["exposure"], rows["readings"], SLOW_RATE) / USUAL_EXPOSURES[1]
-    return np.where(rows["kind"] == WINDOW, logistic_gradient(forecast, rows["readings"]), of_rate)
+    def draw(self) -> tuple[Floats, Objective]:
+        batch = self.batch(HALF_BATCH)
+        return batch.states, batch.error

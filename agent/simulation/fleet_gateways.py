@@ -18,12 +18,11 @@ from ..service.errors import UserError
 from ..service.tasks import stop
 from .child_process import ChildProcess
 from .emulated_site import EmulatedSite
-from .fleet_sites import SimulatedGateway, fleet_site
+from .fleet_sites import OLD_HOURS, SimulatedGateway, fleet_site
 from .site import Senders, Site
 from .traffic import simulate
 
-#: The new traffic comes after this many hours, and no more hours than the second figure are replayed.
-OLD_HOURS = 3
+#: No more hours than this are replayed.
 MOST_HOURS = 12
 LIVE_S = 3600
 POLL_S = 0.25

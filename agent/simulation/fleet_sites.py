@@ -24,6 +24,10 @@ from .training_sites import Scene
 NEW = "geophone"
 MODES = ("lora-sf7", "lora-sf9", "zigbee", "ble")
 NEARBY_M = (0.0, 40.0)
+#: The new traffic comes to a fleet after this many hours.
+OLD_HOURS = 3
+#: Models are tried on sites from this one on, which no gateway has.
+FIRST_TRIAL_SITE = 10**9
 
 
 def fleet_site(seed: int, hours: float, new_from_hour: float | None = None) -> Site:
@@ -63,6 +67,11 @@ def fleet_site(seed: int, hours: float, new_from_hour: float | None = None) -> S
 def scene_of(site: Site) -> Scene:
     view = simulate(site)[0]
     return Scene(view.trace, replace(view.trace.rig(), position_m=view.position_m), view.hints)
+
+
+def trial_scenes(count: int, hours: float) -> list[Scene]:
+    """Sites on which nobody trained, with the new traffic from the start."""
+    return [scene_of(fleet_site(FIRST_TRIAL_SITE + number, hours, 0)) for number in range(count)]
 
 
 def as_int8(network: ProgressiveNetwork, base: Base) -> Int8Network:
