@@ -1,13 +1,15 @@
-"""Tells systemd how a daemon is doing. Outside a `Type=notify` unit, all of this does nothing."""
+"""Tells systemd how a daemon is doing. Outside a `Type=notify` unit, nothing is sent."""
 
 import asyncio
+import faulthandler
 import logging
 import os
 import socket
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
+from .errors import UserError
 from .text import printable
 
 log = logging.getLogger(__name__)
@@ -17,7 +19,7 @@ MAX_STATUS = 900  # characters: systemd drops a message of more than 4096 bytes 
 
 
 def ready(status: str) -> None:
-    _send("READY=1", _status(status))
+    _send("READY=1", _status(status), patience_s=1)
 
 
 def reloading() -> None:
@@ -31,6 +33,18 @@ def stopping() -> None:
 
 def set_status(status: str) -> None:
     _send(_status(status))
+
+
+@contextmanager
+def explaining_the_end() -> Iterator[None]:
+    """Leave a failure's cause in `systemctl status`, and log where each thread was if the watchdog strikes."""
+    if "WATCHDOG_USEC" in os.environ:
+        faulthandler.enable()
+    try:
+        yield
+    except UserError as error:
+        set_status(str(error))
+        raise
 
 
 async def keep_informed(status: Callable[[], str], hang: Callable[[], str | None] = lambda: None) -> None:
@@ -56,12 +70,13 @@ def _status(text: str) -> str:
     return f"STATUS={printable(text)[:MAX_STATUS]}"
 
 
-def _send(*assignments: str) -> None:
+def _send(*assignments: str, patience_s: float = 0) -> None:
+    """Waiting holds up the radios, so only a message that systemd cannot do without waits for room."""
     if not (address := os.environ.get("NOTIFY_SOCKET")):
         return
     if address.startswith("@"):
         address = "\0" + address[1:]
     # Trouble in systemd, as while it re-executes itself, must not become trouble here.
     with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
-        link.settimeout(1)
+        link.settimeout(patience_s)
         link.sendto("\n".join(assignments).encode(), address)
