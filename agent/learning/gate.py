@@ -44,10 +44,12 @@ def judge(
     rows = rows[rows["held_out"]]
     if not len(rows):
         return Verdict(not must_improve, "there is no held-out history yet")
-    after, before = (
-        rows["weight"] @ worth_loss(rows, heads_of(network, rows["state"])[:, GAIN]) for network in (candidate, running)
+    after, *before = (
+        rows["weight"] @ worth_loss(rows, heads_of(network, rows["state"])[:, GAIN])
+        for network in (candidate, running, unlearned)
     )
-    change = float(after / before - 1.0)
+    # Also beside the columns that it stands on, or many small steps down would each pass.
+    change = float(after / min(before) - 1.0)
     return Verdict(
         change <= (-MARGIN if must_improve else MARGIN), f"it changes the loss on held-out history by {change:+.1%}"
     )

@@ -26,6 +26,8 @@ RATE = 6e-3
 MOST_LOG_GAIN = math.log(MOST_GAIN)
 DISTILLATION_WEIGHT = 0.1
 MOST_FAMILIAR_ROWS = 2048
+#: However few the exemplars of the column's own task, they are drawn this often for each other old row.
+EXEMPLAR_SHARE = 0.3
 #: The rows of each kind over which a loss and its gradient are measured.
 SLOPE_ROWS = 512
 #: Older columns count what a reading teaches the tracker on top of its own worth. This keeps the two comparable.
@@ -170,12 +172,15 @@ class Replay:
         own = network.outputs(states_of(exemplars))[:, -1]
         claimed = np.flatnonzero(own[:, MATCH] > 0)
         own[:, MATCH] = 1
-        self._answers[len(self._old) - len(exemplars) + claimed] = own[claimed]
+        places = len(self._old) - len(exemplars) + claimed
+        self._answers[places] = own[claimed]
+        repeated = np.resize(places, round(EXEMPLAR_SHARE * len(self._old)) if len(places) else 0)
+        self._lots = np.concatenate([np.arange(len(self._old)), repeated])
 
     def batch(self, half: int) -> Batch:
         rng = self._rng
         new = self._new[np.searchsorted(self._running_weight, rng.random(half) * self._running_weight[-1])]
-        old = rng.integers(len(self._old), size=half)
+        old = self._lots[rng.integers(len(self._lots), size=half)]
         states = np.concatenate([new["state"], self._old[old]])
         states[:half, _ELSEWHERE] = states[half:, _ELSEWHERE]
         return Batch(noisy(states_of(states), rng), new, self._answers[old])

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-#: Episodes that pass before a gateway learns by itself again.
+#: Episodes that pass before a gateway tries another model, its own or its fleet's.
 PAUSE_AFTER_REFUSAL = 3
 PAUSE_AFTER_ROLLBACK = 24
 
@@ -109,7 +109,11 @@ class Learner:
 
     async def offer(self, network: ProgressiveNetwork, name: str, *, force: bool = False) -> Verdict:
         """Run `network` if the gate passes it. With `force` there is neither gate nor probation."""
+        from ...learning.gate import Verdict
+
         async with self._busy:
+            if (hours := self._promotions.pause) and not force:
+                return Verdict(False, f"an earlier model failed here, so none is tried for {hours} h")
             return await self._promote(await self._job("offer", network, force), name, force)
 
     def _install(self) -> None:

@@ -42,7 +42,7 @@ class Promotions:
     probation: Probation | None = None
     #: Models that were rolled back, and are not tried again.
     refused: list[str] = field(default_factory=list)
-    #: Episodes to let pass before the gateway next learns by itself.
+    #: Episodes to let pass before the gateway tries another model.
     pause: int = 0
 
     def roll_back(self) -> None:
