@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from collections.abc import Awaitable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..simulation.emulated_site import EmulatedSite
 from ..simulation.gateway_process import GatewayProcess
 from .broker import HOST, embedded_broker, subscription
 from .mine import GATEWAY, RADIO_KEYS, demo_view
+from .race import first_of
 from .scoreboard import Scoreboard
 from .screens import describe, picture, progress_line, summary
 
@@ -44,7 +44,7 @@ class Show:
 
             with subscription(port, [f"modegate/{GATEWAY}/status", f"modegate/{GATEWAY}/readings/+"], receive):
                 async with daemon:
-                    await _first_of(online.wait(), daemon.wait(), asyncio.sleep(START_PATIENCE_S))
+                    await first_of(online.wait(), daemon.wait(), asyncio.sleep(START_PATIENCE_S))
                     if online.is_set():
                         await self._perform(board, port)
                     if not (daemon.is_running and online.is_set()):
@@ -54,7 +54,7 @@ class Show:
         playing = asyncio.create_task(board.site.play())
         screen = self._draw(board, port) if self._is_live else _narrate(board)
         try:
-            await _first_of(asyncio.sleep(self._seconds), board.daemon.wait(), screen)
+            await first_of(asyncio.sleep(self._seconds), board.daemon.wait(), screen)
         finally:
             playing.cancel()
             print(f"\n{summary(board)}", flush=True)
@@ -76,15 +76,3 @@ async def _narrate(board: Scoreboard) -> None:
         if board.now_s >= progress_due_s:
             print(progress_line(board), flush=True)
             progress_due_s += PROGRESS_S
-
-
-async def _first_of(*waits: Awaitable[Any]) -> None:
-    """Returns, or raises, as the first of them does. The others have ended by then."""
-    tasks = [asyncio.ensure_future(wait) for wait in waits]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

@@ -69,7 +69,7 @@ def scene_of(site: Site) -> Scene:
     return Scene(view.trace, replace(view.trace.rig(), position_m=view.position_m), view.hints)
 
 
-def trial_scenes(count: int, hours: float) -> list[Scene]:
+def trial_scenes(count: int = 3, hours: float = 2) -> list[Scene]:
     """Sites on which nobody trained, with the new traffic from the start."""
     return [scene_of(fleet_site(FIRST_TRIAL_SITE + number, hours, 0)) for number in range(count)]
 
