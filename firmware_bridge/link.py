@@ -15,6 +15,8 @@ from .errors import explain
 from .lines import ModemLine
 
 CONNECT_TIMEOUT_S = 5.0
+#: Fewer packets than a broker takes at once, so that in a flood the uplink gets turns enough to keep up.
+READ_BYTES = 256
 
 
 OnData = Callable[[bytes, float], None]
@@ -103,7 +105,7 @@ class _LoopLink:
 
     def _read(self, fd: int) -> None:
         try:
-            data = os.read(fd, 4096)
+            data = os.read(fd, READ_BYTES)
         except BlockingIOError:
             return
         except OSError as error:

@@ -51,6 +51,7 @@ class Connection:
         self._window = 0
         self._max_bytes = 2**28
         self._flush_planned = False
+        self._unflushed = 0
         self._awaits_writable = False
         self._client: paho.Client | None = None
 
@@ -119,6 +120,7 @@ class Connection:
         if not self._due:
             self._quiet_since = time.monotonic()
         self._due[info.mid] = acknowledged
+        self._unflushed += 1
 
     def subscribe(self, topic_filter: str, retain_as_published: bool) -> None:
         """Without `retain_as_published`, and always under 3.1.1, only what the broker had stored shows as retained."""
@@ -175,6 +177,8 @@ class Connection:
             # Without this the kernel holds back its ACK, and a broker that uses Nagle's rule waits 40 ms for it.
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
             self._on_room()
+            if self._flush_planned:  # a broker takes few at once, so each turn of the loop that is saved counts
+                self._flush()
 
     def _plan_flush(self) -> None:
         if not self._flush_planned:
@@ -185,7 +189,13 @@ class Connection:
         self._flush_planned = False
         if not self._client or not self._client.socket():
             return
+        # paho sends each message by itself. Corked, a burst is one segment and wakes the broker once.
+        burst, self._unflushed = self._unflushed > 1, 0
+        if burst:
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
         self._client.loop_write()
+        if burst and self._client.socket():
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 0)
         blocked = self._client.want_write() and self._client.socket() is not None
         if blocked and not self._awaits_writable:
             self._loop.add_writer(self._descriptor, self._flush)
