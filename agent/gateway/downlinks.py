@@ -147,8 +147,10 @@ class _Downlinks:
 
 
 def _fields(payload: bytes) -> dict[str, Any]:
+    if len(payload) > MAX_COMMAND_BYTES:
+        raise RefusedError(f"the command is longer than {MAX_COMMAND_BYTES} bytes")
     try:
-        fields = json.loads(payload) if len(payload) <= MAX_COMMAND_BYTES else None
+        fields = json.loads(payload)
     except (ValueError, RecursionError):
         fields = None
     if not isinstance(fields, dict):

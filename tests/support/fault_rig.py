@@ -7,22 +7,19 @@ import shutil
 import struct
 import subprocess
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from pathlib import Path
 
-from modegate.agent.service.control_client import ask
-from modegate.agent.service.errors import UserError
 from modegate.agent.service.tasks import stop
 from modegate.models.files import SHIPPED
 
 from .fault_ledger import Ledger
-from .gateway import Bench, gas
+from .gateway import Bench, gas, status_until
 from .lossy_link import LossyLink
 from .mosquitto import Mosquitto, Subscriber
 
 RADIOS = {"lora": "rak3172", "reyax": "rylr"}
 PER_S = 50
-RECOVERY_S = 60
 
 
 class FaultRig(AsyncExitStack):
@@ -98,14 +95,7 @@ class FaultRig(AsyncExitStack):
 
     async def until(self, condition):
         """Wait for the daemon's own status to say so. Nobody helps it meanwhile."""
-        deadline, status = time.monotonic() + RECOVERY_S, None
-        while time.monotonic() < deadline and self.process.returncode is None:
-            with suppress(UserError, KeyError):
-                (status,) = await asyncio.to_thread(list, ask(self.bench.state_dir, "overview"))
-                if condition(status):
-                    return status
-            await asyncio.sleep(0.05)
-        raise AssertionError(f"no recovery: {status}\n{self.bench.log.read_text()[-2000:]}")
+        return await status_until(self.bench, condition)
 
     async def _send_steadily(self):
         while True:

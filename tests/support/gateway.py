@@ -4,12 +4,15 @@ import asyncio
 import os
 import struct
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager
+import time
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import yaml
 
 from modegate.agent.gateway.config import load_config
 from modegate.agent.gateway.daemon import Gateway
+from modegate.agent.service.control_client import ask
+from modegate.agent.service.errors import UserError
 from modegate.agent.service.tasks import stop
 from modegate.drivers.simulated.air import Air, Transmission
 from modegate.drivers.simulated.emulator import EMULATORS
@@ -87,10 +90,10 @@ class Bench(AsyncExitStack):
         assert running.cancelled(), running.exception()
 
     @asynccontextmanager
-    async def process(self, *arguments, env=None):
+    async def process(self, *arguments, env=None, wrapper=()):
         """`modegate run`, logging to `self.log`."""
         with self.log.open("a") as log:
-            command = [sys.executable, "-m", "modegate", "run", "--config", self.write(), *arguments]
+            command = [*wrapper, sys.executable, "-m", "modegate", "run", "--config", self.write(), *arguments]
             process = await asyncio.create_subprocess_exec(*command, stdout=log, stderr=log, cwd=self.folder, env=env)
         try:
             yield process
@@ -98,6 +101,18 @@ class Bench(AsyncExitStack):
             if process.returncode is None:
                 process.terminate()
             await process.wait()
+
+
+async def status_until(bench, condition, patience_s=60, poll_s=0.05):
+    """Wait for the status of the bench's `process` to say so."""
+    deadline, status = time.monotonic() + patience_s, None
+    while time.monotonic() < deadline:
+        with suppress(UserError, KeyError):
+            (status,) = await asyncio.to_thread(list, ask(bench.state_dir, "overview"))
+            if condition(status):
+                return status
+        await asyncio.sleep(poll_s)
+    raise AssertionError(f"it never came true: {status}\n{bench.log.read_text()[-2000:]}")
 
 
 async def radio_state(gateway, radio, state):
