@@ -91,6 +91,8 @@ def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None)
         track.remembered = record.rhythm
         if record.rhythm:
             track.judge_periodic(record.rhythm)
+            track.timed = True
+            track.traffic.periods.learn(record.rhythm.period_s, 1.0)
             if timed:
                 track.adopt(record.rhythm, 0.95, now)
         tracker.review(track, now)

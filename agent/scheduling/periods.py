@@ -1,38 +1,74 @@
 """Which periods are likely on a mode, before and after a sender's first gap."""
 
-from math import log
+from dataclasses import dataclass
+from math import log, sqrt
 
 from .listening import ListeningLog
 from .tuning import T
 
 SHORTEST_S = 0.8
 #: Periods that people type, and how often.
-ROUND_S = {1: 1, 2: 1, 5: 2, 10: 3, 15: 2, 20: 2, 30: 4, 60: 6, 120: 3, 300: 4, 600: 4, 900: 2, 1800: 2, 3600: 2}
+ROUND_S = {1: 1, 2: 1, 5: 2, 10: 3, 15: 2, 20: 2, 30: 4, 45: 1, 60: 6, 90: 1, 120: 3, 180: 1.5}
+ROUND_S |= {300: 4, 600: 4, 900: 2, 1800: 2, 3600: 2}
 #: How far a cheap clock is from the period that was typed.
 CLOCK_ERROR = 0.002
 #: Any period at all: even in the logarithm, over this many powers of e.
 LOG_RANGE = 7.0
 MOST_DIVISIONS = 40
-MOST_PEAKS = 24
+MOST_PEAKS = 12
+#: Senders whose periods differ by less than this were set alike.
+ALIKE = 0.035
+#: Between them these are multiples of most round periods, so a few windows try them all.
+ROUND_PROBES_S = (30, 60, 120, 180, 300, 600, 900, 1800)
+
+
+@dataclass(slots=True)
+class Peak:
+    """A period that several senders may share."""
+
+    period_s: float
+    #: The senders that have it.
+    mass: float
+    #: Their squared relative distances from it, summed.
+    scatter: float = 0.0
+
+    @property
+    def width(self) -> float:
+        return sqrt((T.PROBEE**2 + self.scatter) / max(self.mass, 1.0))
 
 
 class Periods:
-    """Senders on one mode tend to be alike, so each one that locks makes its period and jitter likelier."""
+    """Senders on one mode tend to be alike, so each one that is timed makes its period and jitter likelier."""
 
     def __init__(self) -> None:
-        self._peaks = {float(period): 1.5 * count / sum(ROUND_S.values()) for period, count in ROUND_S.items()}
-        self._anything = 2.0
+        share = T.ALPHA * T.ROUND / sum(ROUND_S.values())
+        self._rounds = [Peak(period_s, count * share) for period_s, count in ROUND_S.items()]
+        self._learned: list[Peak] = []
+        self._anything = T.ALPHA * (1.0 - T.ROUND)
+        self._total = T.ALPHA
         self._jitters_s: list[float] = []
 
-    def learn(self, period_s: float, jitter_s: float) -> None:
+    def learn(self, period_s: float, weight: float) -> bool:
+        """Returns whether the period is new here."""
+        self._total += weight
+        for peak in self._learned:
+            error = period_s / peak.period_s - 1.0
+            if abs(error) < ALIKE:
+                peak.mass += weight
+                peak.scatter += weight * error * error * (1.0 - weight / peak.mass)
+                peak.period_s *= 1.0 + error * weight / peak.mass
+                return False
+        self._anything += T.NEWP * weight * bool(self._learned)
+        self._total += T.NEWP * weight * bool(self._learned)
+        if len(self._learned) == MOST_PEAKS:
+            rarest = min(self._learned, key=lambda peak: peak.mass)
+            self._learned.remove(rarest)
+            self._anything += rarest.mass
+        self._learned.append(Peak(period_s, weight))
+        return True
+
+    def learn_jitter(self, jitter_s: float) -> None:
         self._jitters_s = [*self._jitters_s[-8:], jitter_s]
-        known = next((peak for peak in self._peaks if abs(period_s / peak - 1.0) < 3 * CLOCK_ERROR), None)
-        if known is None:
-            self._anything += 0.5
-            if len(self._peaks) >= MOST_PEAKS:
-                del self._peaks[min(self._peaks, key=self._peaks.__getitem__)]
-        peak = known or period_s
-        self._peaks[peak] = self._peaks.get(peak, 0.0) + 1.0
 
     def jitter_s(self, period_s: float) -> float:
         usual = 0.03 + T.JIT * period_s
@@ -41,25 +77,29 @@ class Periods:
         peers = sorted(self._jitters_s)[len(self._jitters_s) * 2 // 3]
         return min(float(peers**0.7 * usual**0.3), 0.08 * period_s)
 
-    def likeliest(self, airtime_s: float, hinted_s: float | None) -> list[tuple[float, float]]:
-        """A few periods worth probing, each with its chance."""
-        total = self._anything + sum(self._peaks.values())
-        ranked = sorted(self._peaks.items(), key=lambda peak: -peak[1] * (peak[0] > 20 * airtime_s))
-        # A long round period is a multiple of most short ones, so it catches what the first few miss.
-        peaks = ranked[: int(T.PROBES)] + [peak for peak in ranked[int(T.PROBES) :] if peak[0] in (600.0, 1800.0)]
-        if hinted_s is None:
-            return [(period, mass / total) for period, mass in peaks]
-        return [(hinted_s, 0.8), *((period, 0.2 * mass / total) for period, mass in peaks[:1])]
+    def likeliest(self, hinted_s: float | None) -> list[Peak]:
+        """The periods worth probing on a sender that was heard once, each with its chance."""
+        peaks = sorted(self._learned, key=lambda peak: -peak.mass)[:4]
+        peaks += [
+            peak
+            for peak in self._rounds
+            if peak.period_s in ROUND_PROBES_S
+            and all(abs(peak.period_s / known.period_s - 1.0) > known.width for known in peaks)
+        ]
+        trust = 0.0 if hinted_s is None else 0.8
+        probes = [
+            Peak(peak.period_s, (1.0 - trust) * peak.mass / self._total, peak.width**2 - T.PROBEE**2) for peak in peaks
+        ]
+        return [Peak(hinted_s, trust), *probes] if hinted_s else probes
 
     def density(self, period_s: float, error_s: float, hinted_s: float | None) -> float:
         """How likely a period is, relative to knowing nothing."""
-        total = self._anything + sum(self._peaks.values())
-        width = CLOCK_ERROR + error_s / period_s
         near = 0.0
-        for peak, mass in [*self._peaks.items(), (hinted_s, 4 * total)] if hinted_s else self._peaks.items():
-            if 0.9 * period_s < peak < 1.1 * period_s:
-                near += mass * (2.0 + (log(period_s / peak) / width) ** 2) ** -1.5 / width
-        return (self._anything + LOG_RANGE * near) / total
+        for peak in [*self._rounds, *self._learned, *([Peak(hinted_s, 4 * self._total)] if hinted_s else [])]:
+            if 0.9 * period_s < peak.period_s < 1.1 * period_s:
+                width = 0.5 * (CLOCK_ERROR + peak.width) + error_s / period_s
+                near += peak.mass * (2.0 + (log(period_s / peak.period_s) / width) ** 2) ** -1.5 / width
+        return (self._anything + LOG_RANGE * near) / self._total
 
     def divisions(
         self, earlier: float, later: float, steps: int, log: ListeningLog, airtime_s: float, hinted_s: float | None

@@ -102,9 +102,12 @@ class Search:
 
         explored = 1.0 - self._unheard
         expected = np.array([traffic.expected for traffic in self._traffic])
-        level = (T.A0 * expected + np.minimum(self._found_first, MOST_SENDERS)) / (
+        level = (T.A0 * expected + T.FOUNDW * np.minimum(self._found_first, MOST_SENDERS)) / (
             T.A0 + (explored * self._shares).sum(axis=1)
         )
+        # Nobody configures a mode that has no senders: while none is found, they are probably just slow.
+        left = (self._unheard * self._shares).sum(axis=1)
+        level = np.where(found == 0, level / (1.0 - (1.0 - T.EMPTY) * np.exp(-level * left)), level)
         alike = T.GROUP * np.minimum(self._found, MOST_SENDERS) / (T.GB + explored)
         self._first = level[:, None] * self._shares + alike
 

@@ -66,6 +66,7 @@ class Track:
         self.newcomer: float | None = None
         #: Below one while a neighbouring gateway listens for this sender.
         self.duty = 1.0
+        self.timed = False
         self.rows: list[Row] = []
         #: What the track's RATE row has added to the mode's sums.
         self.summed = (0.0, 0.0, 0.0)
@@ -131,7 +132,7 @@ class Track:
         if self.verdict != "periodic":
             self.traffic.periodic += 1
             self.traffic.random -= self.verdict == "random"
-            self.traffic.periods.learn(rhythm.period_s, rhythm.jitter_s)
+            self.traffic.periods.learn_jitter(rhythm.jitter_s)
             self.verdict = "periodic"
 
     def absorb(self, sighting: Sighting, now: float) -> None:
@@ -191,16 +192,22 @@ class Track:
         on_rhythm = (1.0 - self.loose) * best.delivery / best.period_s if best else 0.0
         return on_rhythm + (self.readings > 0) * self.loose * self.presence(now) / max(self.interval_s, 1.0) + 1e-9
 
+    def guess_again(self) -> None:
+        """For a sender heard once, when a peer's period has become known."""
+        self.rhythms = []
+        self._guess(self.last_heard)
+
     def _guess(self, time: float) -> None:
         """Starts from the sender's rhythm on another mode, if it has one, and from the usual periods."""
         if told := self.best:
             self.rhythms, self.loose = [told.shifted(0.9, time, 1.0)], 0.1
             return
         periods = self.traffic.periods
-        for period_s, chance in periods.likeliest(self.airtime_s, self.hint.period_s if self.hint else None):
-            jitter_s = periods.jitter_s(period_s)
-            variance = (T.PROBEE * period_s / jitter_s) ** 2
-            self.rhythms.append(Rhythm(chance * self.periodic_chance, time, period_s, jitter_s, 0.5, 0.0, variance))
+        for peak in periods.likeliest(self.hint.period_s if self.hint else None):
+            jitter_s = periods.jitter_s(peak.period_s)
+            variance = (peak.width * peak.period_s / jitter_s) ** 2
+            weight = peak.mass * self.periodic_chance
+            self.rhythms.append(Rhythm(weight, time, peak.period_s, jitter_s, 0.5, 0.0, variance))
         self.loose = 1.0 - sum(rhythm.weight for rhythm in self.rhythms)
         known = [track.best for track in self.siblings if track is not self and track.best and track.best.hits > 1]
         if known:
@@ -363,13 +370,13 @@ class Track:
             rhythms.sort(key=lambda rhythm: -rhythm.weight)
         self.rhythms = []
         self.loose = 1.0
-        for rhythm in rhythms[:MOST_RHYTHMS]:
+        for rhythm in rhythms[: MOST_RHYTHMS if self.readings > 1 else 10]:
             rhythm.weight = min(rhythm.weight / total, 1.0 - T.FLOOR)
             if not self.rhythms and rhythm.hits > LOCKED_HITS and rhythm.misses > 1.0:
                 # A sender that went out of range may come back in step.
                 rhythm.weight = max(rhythm.weight, 0.3 / rhythm.misses)
             if (
-                rhythm.weight > (LEAST_WEIGHT if rhythm.hits else 0.2 / max(rhythm.period_s, 50.0))
+                rhythm.weight > (LEAST_WEIGHT if rhythm.hits else T.PFLOOR / max(rhythm.period_s, 50.0))
                 and rhythm.spread_s(rhythm.slot) < 0.2 * rhythm.period_s
             ):
                 self.rhythms.append(rhythm)

@@ -123,9 +123,16 @@ class Tracker:
         if not before:
             track.traffic.sender_found(now, track.airtime_s, track.priority)
             track.newcomer = self.search.sender_found(track.traffic.index, track.sender)
-        if track.newcomer is not None and (best := track.best) and best.hits and best.weight > 0.7:
-            self.search.period_found(track.traffic.index, best.period_s, track.newcomer)
-            track.newcomer = None
+            track.traffic.strangers.append(track)
+        if not track.timed and (best := track.best) and best.hits and best.weight > T.LEARNW:
+            track.timed = True
+            if track.newcomer is not None:
+                self.search.period_found(track.traffic.index, best.period_s, track.newcomer)
+            track.traffic.periods.learn(best.period_s, best.weight)
+            for peer in track.traffic.strangers:
+                if peer.readings == 1 and not peer.timed and not peer.pending and peer.sender in self.senders:
+                    peer.guess_again()
+                    self.review(peer, now)
         if track.rhythms and now - track.last_heard > 0.4 * SHORTEST_S:
             track.pass_slots(now)
         self._renew(track, now)
@@ -179,7 +186,7 @@ class Tracker:
                 * track.presence(now)
                 * (
                     max(burst, T.BFLOOR * track.tempo) * (T.RANDW if traffic.mode.kind == "rfid" else 1.0)
-                    + T.K_SEEK * periodic
+                    + T.K_SEEK * periodic / (1.0 + track.silent_s(now) / T.SEEK_T)
                 )
             )
             track.burst = burst

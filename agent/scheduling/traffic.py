@@ -1,5 +1,6 @@
 """What is known of one mode as a whole: senders not yet found, and how busy its random senders are now."""
 
+from collections import deque
 from math import exp
 
 from .bursts import Bursts
@@ -22,6 +23,7 @@ class Traffic:
         # A tag answers again and again while it is near the reader.
         self.copies = Copies(0.25, 2.5, 1.5, 1.5) if mode.kind == "rfid" else Copies()
         self.bursts = Bursts()
+        self.strangers = deque(maxlen=24)
         self.airtime_s = mode.airtime_s or USUAL_AIRTIME_S.get(mode.kind, 0.005)
         self.priority = 1.0
         #: Senders found, and those of them that proved periodic or random.

@@ -7,7 +7,7 @@ class T:
     COMPANY = 0.5
     STICK = 1.1
     N0 = 3.0
-    A0 = 0.7
+    A0 = 2.0
     EARLY = 0.3
     LAST = 0.9
     SCALE = 0.8
@@ -67,7 +67,7 @@ class T:
     CAP = 0.6
     CAP2 = 1.5
     PROBEE = 0.004
-    AIRP = 0.5
+    AIRP = 0.0
     GRACE = 0.7
     UIR = 250.0
     FEW = 2.0
@@ -77,3 +77,12 @@ class T:
     BFLOOR = 0.9
     HS = 10000.0
     KW = 0.8
+    ALPHA = 1.0
+    ROUND = 0.5
+    NEWP = 0.3
+    SEEK_T = 200.0
+    LEARNW = 0.5
+    PFLOOR = 0.2
+    EMPTY = 0.1
+    FOUNDW = 1.0
+    SEEKCAP = 0.0
