@@ -20,4 +20,5 @@ def economy(settings: AggregatorSettings, accounts: Accounts) -> dict[str, Any]:
     }
     menu = asdict(accounts.menu) if settings.contracts and accounts.menu else None
     obstacle = accounts.obstacle if settings.budget or settings.contracts else None
-    return {"budget": spending, "menu": menu, "obstacle": obstacle}
+    typical = asdict(accounts.typical) if accounts.typical else None
+    return {"budget": spending, "menu": menu, "typical_costs": typical, "obstacle": obstacle}

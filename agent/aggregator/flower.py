@@ -42,11 +42,12 @@ def _to_model(content: RecordDict) -> Model:
 
 def _ask_site(message: Message, context: Context) -> Message:
     folder = Path(str(context.node_config.get("state-dir", "/var/lib/modegate-aggregator")))
-    rounds = int(context.run_config["site-rounds"]) if "arrays" in message.content else 0
+    offered, timeout_s = "arrays" in message.content, float(context.run_config["timeout-s"])
+    rounds = int(context.run_config["site-rounds"]) if message.metadata.message_type == "train" else 0
     try:
-        if rounds:
+        if offered:
             write_state(folder / sites.OFFER_NAME, sites.FORMAT, sites.to_json(_to_model(message.content)))
-        (answer,) = ask(folder, "exchange", timeout_s=float(context.run_config["timeout-s"]), rounds=rounds)
+        (answer,) = ask(folder, "exchange", timeout_s=timeout_s, offered=offered, rounds=rounds)
     except (UserError, OSError) as error:
         return Message(Error(0, str(error)), reply_to=message)
     content = _to_records(sites.from_json(answer["model"]))
@@ -58,12 +59,10 @@ client.train()(_ask_site)
 client.query()(_ask_site)
 
 
-def _ask_sites(grid: Grid, context: Context, model: Model | None) -> list[sites.SiteResult]:
+def _ask_sites(grid: Grid, context: Context, kind: str, model: Model | None) -> list[sites.SiteResult]:
     while len(nodes := list(grid.get_node_ids())) < int(context.run_config["min-sites"]):
         time.sleep(1)
-    messages = [
-        Message(_to_records(model), node, "train") if model else Message(RecordDict(), node, "query") for node in nodes
-    ]
+    messages = [Message(_to_records(model) if model else RecordDict(), node, kind) for node in nodes]
     results = []
     for reply in grid.send_and_receive(messages, timeout=float(context.run_config["timeout-s"])):
         if reply.has_error():
@@ -75,15 +74,15 @@ def _ask_sites(grid: Grid, context: Context, model: Model | None) -> list[sites.
 
 
 def _federate(grid: Grid, context: Context) -> None:
-    if not (results := _ask_sites(grid, context, None)):
+    if not (results := _ask_sites(grid, context, "query", None)):
         raise RuntimeError("No site gave its model.")
     model, rng = sites.first_model(results), np.random.default_rng()
     for number in range(1, int(context.run_config["rounds"]) + 1):
-        results = _ask_sites(grid, context, model)
+        results = _ask_sites(grid, context, "train", model)
         model = sites.next_model(model, results, grow, rng)
         samples = sum(it.samples for it in results)
         log.info("round %d: %d sites, %d samples, %d columns", number, len(results), samples, len(model.columns))
-    _ask_sites(grid, context, model)  # or no site would get the last mean
+    _ask_sites(grid, context, "query", model)  # or no site would get the last mean
 
 
 server.main()(_federate)

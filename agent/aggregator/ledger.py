@@ -1,24 +1,13 @@
-"""What each owner has earned. A row is one gateway's day, so the file grows with days and not with rounds."""
+"""Reads what each owner has earned, whether or not the aggregator runs."""
 
 import sqlite3
-import time
-from collections.abc import Iterable
 from contextlib import closing
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..service.errors import UserError
-
-if TYPE_CHECKING:
-    from ..federation.economy.accounts import Credit
-
-FILE_NAME = "fleet.sqlite"
-SCHEMA = """
-    CREATE TABLE ledger (
-        owner TEXT NOT NULL, gateway TEXT NOT NULL, day TEXT NOT NULL,
-        updates INTEGER NOT NULL, reward REAL NOT NULL, bonus REAL NOT NULL, PRIMARY KEY (owner, gateway, day)
-    ) WITHOUT ROWID
-"""
+from .store import FILE_NAME, MIGRATIONS
 
 
 class Entry(NamedTuple):
@@ -31,18 +20,8 @@ class Entry(NamedTuple):
     bonus: float
 
 
-def credit(database: sqlite3.Connection, credits: Iterable["Credit"]) -> None:
-    """Call this in the transaction that stores the state in which they are no longer owed, so they count once."""
-    day = time.strftime("%Y-%m-%d", time.gmtime())
-    database.executemany(
-        "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-        "updates = updates + excluded.updates, reward = reward + excluded.reward, bonus = bonus + excluded.bonus",
-        [(it.owner, it.gateway, day, it.reward > 0, it.reward, it.bonus) for it in credits],
-    )
-
-
-def entries(folder: Path, since: str = "", until: str = "9999") -> list[Entry]:
-    """Whether or not the aggregator runs. Both days are included."""
+def entries(folder: Path, since: date = date.min, until: date = date.max) -> list[Entry]:
+    """Both days are included."""
     path = folder / FILE_NAME
     if not path.exists():
         raise UserError(f"{folder} holds no ledger. Has the aggregator run with this `state_dir`?")
@@ -50,7 +29,10 @@ def entries(folder: Path, since: str = "", until: str = "9999") -> list[Entry]:
     mode = "mode=ro" if path.with_name(f"{FILE_NAME}-wal").exists() else "immutable=1"
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
-            rows = database.execute("SELECT * FROM ledger WHERE day BETWEEN ? AND ? ORDER BY 1, 2, 3", (since, until))
+            if database.execute("PRAGMA user_version").fetchone()[0] > len(MIGRATIONS):
+                raise UserError(f"{path}: a later release wrote it. Upgrade modegate.")
+            days = since.isoformat(), until.isoformat()
+            rows = database.execute("SELECT * FROM ledger WHERE day BETWEEN ? AND ? ORDER BY 1, 2, 3", days)
             return [Entry(*row) for row in rows]
     except sqlite3.Error as error:
         raise UserError(f"{path}: {error}. Run this as a user that may read it, or restore it from a backup.") from None

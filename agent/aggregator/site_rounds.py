@@ -17,13 +17,13 @@ class SiteRounds:
         self._rounds = rounds
         self._one_at_a_time = asyncio.Lock()
 
-    async def exchange(self, rounds: int) -> AsyncGenerator[dict[str, Any], None]:
-        """Go on from the offered model for this many rounds, and give the result. With 0, give the present model."""
+    async def exchange(self, offered: bool, rounds: int) -> AsyncGenerator[dict[str, Any], None]:
+        """Take the offered model if there is one, go on from it for this many rounds, and give the result."""
         if not self._rounds.config.settings.flower:
             raise UserError("This site is in no federation of sites. Put `flower: true` in the aggregator's YAML.")
         coordinator, samples = self._rounds.coordinator, 0
         async with self._one_at_a_time:
-            if rounds:
+            if offered:
                 self._refuse_if_pinned()
                 coordinator.follow(self._offered())
                 self._rounds.act()

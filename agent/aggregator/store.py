@@ -2,16 +2,18 @@
 
 import json
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ..federation.coordinator import Effects, Version
+from ..federation.economy.accounts import Credit
 from ..federation.model import Column, Model
 from ..federation.state import RoundRecord, State
 from ..service.database import open_database
-from . import ledger
-from .ledger import FILE_NAME as FILE_NAME
 
+FILE_NAME = "fleet.sqlite"
+#: Their number is the version of the file, with its ledger and the JSON of `State` and `RoundRecord`.
 MIGRATIONS = (
     """
     CREATE TABLE state (only INTEGER PRIMARY KEY CHECK (only = 1), json TEXT NOT NULL);
@@ -25,9 +27,12 @@ MIGRATIONS = (
     CREATE TABLE model_columns (
         version INTEGER NOT NULL, position INTEGER NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (version, position)
     ) WITHOUT ROWID;
-    CREATE INDEX column_users ON model_columns (digest)
+    CREATE INDEX column_users ON model_columns (digest);
+    CREATE TABLE ledger (
+        owner TEXT NOT NULL, gateway TEXT NOT NULL, day TEXT NOT NULL,
+        updates INTEGER NOT NULL, reward REAL NOT NULL, bonus REAL NOT NULL, PRIMARY KEY (owner, gateway, day)
+    ) WITHOUT ROWID
     """,
-    ledger.SCHEMA,
 )
 
 
@@ -47,7 +52,7 @@ class Store:
     def save(self, state: State, effects: Effects) -> None:
         with self._database as database:
             database.execute("REPLACE INTO state VALUES (1, ?)", (_to_json(state),))
-            ledger.credit(database, effects.credits)
+            self._credit(effects.credits)
             for version in effects.versions:
                 self._add_model(version)
             for record in effects.rounds:
@@ -98,6 +103,17 @@ class Store:
         """With the time at which it ended."""
         row = self._database.execute("SELECT time, json FROM rounds WHERE number = ?", (number,)).fetchone()
         return (row[0], RoundRecord.from_json(json.loads(row[1]))) if row else None
+
+    def _credit(self, credits: Iterable[Credit]) -> None:
+        """In the transaction that stores the state in which they are no longer owed, so they count once.
+
+        A row is one gateway's day, so the ledger grows with days and not with rounds."""
+        day = time.strftime("%Y-%m-%d", time.gmtime())
+        self._database.executemany(
+            "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+            "updates = updates + excluded.updates, reward = reward + excluded.reward, bonus = bonus + excluded.bonus",
+            [(it.owner, it.gateway, day, it.reward > 0, it.reward, it.bonus) for it in credits],
+        )
 
     def _add_model(self, version: Version) -> None:
         model, execute = version.model, self._database.execute

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from .options import add_config
 
+DEFAULT_CONFIG = Path("/etc/modegate/aggregator.yaml")
+
 
 def add_aggregator_config(parser: ArgumentParser) -> None:
     add_config(parser)
-    parser.set_defaults(config=Path("/etc/modegate/aggregator.yaml"))
+    parser.set_defaults(config=DEFAULT_CONFIG)
 
 
 def add_arguments(parser: ArgumentParser) -> None:

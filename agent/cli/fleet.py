@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..field import fleet_tables as tables
-from . import fleet_keys
+from . import fleet_keys, fleet_ledger, fleet_simulate
 from .aggregate import add_aggregator_config
 
 
@@ -20,6 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         return added
 
     fleet_keys.add_commands(command)
+    fleet_simulate.add_command(command)
     status = command("status", "show the round, the model and each gateway's entropy", _status)
     rounds = command("rounds", "list rounds and who was chosen, or show one in full", _rounds)
     rounds.add_argument("number", type=_number, nargs="?", metavar="ROUND")
@@ -33,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "version", type=_version, nargs="?", metavar="MODEL", help="a number or `base` (default: previous)"
     )
     back.set_defaults(pin=False)
+    fleet_ledger.add_arguments(command("ledger", "show or export what each owner has earned", fleet_ledger.run))
     for listing in (rounds, models):
         listing.add_argument("--last", type=_number, default=20, metavar="N", help="how many (default: %(default)s)")
     for showing in (status, rounds, models):

@@ -143,10 +143,8 @@ class Coordinator:
     def follow(self, model: Model) -> None:
         """Go on from what a federation of sites has averaged."""
         self._abandon()
-        state, same_task = (
-            self.state,
-            (model.lineage, model.active.task) == (self.model.lineage, self.model.active.task),
-        )
+        state = self.state
+        same_task = (model.lineage, model.active.task) == (self.model.lineage, self.model.active.task)
         if not same_task:
             state.wants_column, state.task_round, state.recent_lengths, state.detector = False, 0, [], Detector()
         if model.digests != self.model.digests:
@@ -160,7 +158,8 @@ class Coordinator:
         self._effects.state_changed = True
 
     def _has_waited(self, now: float) -> bool:
-        return now >= self.due or self._awaited == set()
+        judging = self.economy and self.state.phase == "reporting" and self.state.accounts.ballots
+        return now >= self.due or (self._awaited == set() and not judging)
 
     def _open(self, now: float) -> None:
         self.state.round = RoundRecord(self.state.round.number + 1)
@@ -321,8 +320,9 @@ class Coordinator:
     def _call(self) -> Call:
         state, model = self.state, self.model
         asking, forced = state.phase != "resting", state.forced_version
+        terms = self.economy.terms if self.economy and model.trainable else None
         about = model.version, model.layout, model.digests, model.trainable
-        return Call(state.round.number, asking, *about, forced, self.economy.terms if self.economy else None)
+        return Call(state.round.number, asking, *about, forced, terms)
 
     def _announce(self) -> None:
         self._effects.call = encode(self._call(), self._difference, self._signer)

@@ -78,6 +78,6 @@ class State:
             "members": {name: Member(**member) for name, member in given["members"].items()},
             "detector": Detector(**given["detector"] | {"usual": usual}),
             "refused": Counter(given["refused"]),
-            "accounts": Accounts.from_json(given.get("accounts", {})),
+            "accounts": Accounts.from_json(given["accounts"]),
         }
         return cls(**given | parts)

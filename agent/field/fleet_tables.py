@@ -1,6 +1,6 @@
 """The aggregator's answers, for a terminal."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ def status(answer: Answer) -> str:
         f"Round {now['number']}: {now['state']}, {waits} {now['ends_in_s']} s; {now['selection']} selection",
         f"Model {model['version']}{', pinned' if model['pinned'] else ''}: {', '.join(model['columns'])}",
         f"Refused: {_counts(answer['refused']) or 'nothing'}",
+        *_economy(answer),
     ]
     rows = [
         (
@@ -78,6 +79,17 @@ def models(answers: Sequence[Answer]) -> str:
         for it in answers
     ]
     return _table(("model", "made", "columns", "by", ""), rows)
+
+
+def _economy(answer: Answer) -> Iterator[str]:
+    if it := answer["budget"]:
+        spent = f"{it['spent_s']:,.0f} of {it['time_s']:,.0f} s and {it['spent_j']:,.1f} of {it['energy_j']:,.1f} J"
+        yield f"Spent on this task: {spent} (modelled), in {it['rounds']} rounds; {it['steps']} steps in the last"
+    if menu := answer["menu"]:
+        items = zip(menu["speeds"], menu["rewards"], strict=True)
+        yield "Menu: " + ", ".join(f"{reward:.4g} for {speed:.0%} of a core" for speed, reward in items)
+    if answer["obstacle"] and answer["obstacle"] not in answer["problems"]:
+        yield f"No more training. {answer['obstacle']}"
 
 
 def _outcome(answer: Answer) -> str:

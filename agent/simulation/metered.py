@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from ..federation.economy.bidding import Bidder, upload_bits
-from ..federation.economy.convergence import probe
+from ..federation.economy.convergence import probe, rises
 from ..federation.economy.settings import Limits
 from ..federation.economy.terms import Bid, Terms, Timings
 from ..federation.local import Learner
@@ -51,6 +51,4 @@ class Metered:
 
     def judge(self, model: Model, shifts: Sequence[Vector]) -> list[float]:
         self.spent_j += self.costs.judgement_j(len(shifts))
-        weights = model.active.vector
-        with_all = self.learner.slope(weights)[0]
-        return [self.learner.slope(weights + shift)[0] - with_all for shift in shifts]
+        return rises(self.learner.slope, model.active.vector, shifts)

@@ -49,9 +49,9 @@ class Accounts:
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> "Accounts":
         accounts = cls(**given)
-        accounts.paces = {name: Pace(**pace) for name, pace in given.get("paces", {}).items()}
-        if typical := given.get("typical"):
+        accounts.paces = {name: Pace(**pace) for name, pace in given["paces"].items()}
+        if typical := given["typical"]:
             accounts.typical = Costs(**typical)
-        if menu := given.get("menu"):
+        if menu := given["menu"]:
             accounts.menu = Menu(**{key: tuple(it) if isinstance(it, list) else it for key, it in menu.items()})
         return accounts

@@ -52,23 +52,23 @@ def utilities(menu: Menu, costs: Costs, steps: int, bits: float, price_per_j: fl
 class Bidder:
     def __init__(self, limits: Limits, sets_power: bool) -> None:
         self.limits = limits
+        self.sets_power = sets_power
         #: By the last menu. It is never sent.
         self.type = 0
-        self._sets_power = sets_power
         self._menu: Menu | None = None
 
-    def bid(self, terms: Terms, model: Model, timings: Timings, cross_entropy: float) -> Bid:
-        costs, menu = self.limits.costs(timings, self._sets_power), terms.menu
+    def bid(self, terms: Terms, model: Model, timings: Timings, cross_entropy: float, able: bool = True) -> Bid:
+        costs, menu = self.limits.costs(timings, self.sets_power), terms.menu
         self._menu = menu
-        if not menu:
-            return Bid(costs)
+        if not (menu and able):
+            return Bid(costs, able)
         self.type = type_of(menu.types, menu.cross_entropy, cross_entropy)
         if (steps := steps_of(menu.types, self.type, menu.steps)) > self.limits.max_steps:
-            return Bid(costs)
+            return Bid(costs, able)
         price_per_j = menu.price_per_j if self.limits.price_per_j is None else self.limits.price_per_j
         gains = utilities(menu, costs, steps, upload_bits(model), price_per_j)
         good_enough = max(max(gains) - _INDIFFERENCE * max(menu.rewards), 0)
-        return Bid(costs, max((item for item, gain in enumerate(gains) if gain >= good_enough), default=None))
+        return Bid(costs, able, max((item for item, gain in enumerate(gains) if gain >= good_enough), default=None))
 
     def duty(self, order: Order) -> Duty:
         """The gateway's own limits win."""

@@ -18,6 +18,9 @@ _MOST_EXPONENT = 100.0
 #: A sketch counts as at most this much longer than the median one.
 _SKETCH_RATIO = 3.0
 
+#: A gateway's loss and its gradient at some weights of the active column, always on the same sample of its data.
+Slope = Callable[[Vector], tuple[float, Vector]]
+
 
 class Estimates(NamedTuple):
     """The defaults stand until gateways have trained."""
@@ -40,8 +43,14 @@ class Estimates(NamedTuple):
         return unfinished + math.sqrt(unfinished**2 + strayed / pull) + strayed
 
 
-def probe(slope: Callable[[Vector], tuple[float, Vector]], start: Vector, end: Vector, steps: int, seed: int) -> Probe:
-    """`slope` gives the loss and gradient on one fixed sample. All gateways of a round must use one `seed`."""
+def rises(slope: Slope, weights: Vector, shifts: Sequence[Vector]) -> list[float]:
+    """How much each shift raises the loss."""
+    loss = slope(weights)[0]
+    return [slope(weights + shift)[0] - loss for shift in shifts]
+
+
+def probe(slope: Slope, start: Vector, end: Vector, steps: int, seed: int) -> Probe:
+    """All gateways of a round must use one `seed`."""
     (loss, gradient), (end_loss, end_gradient) = slope(start), slope(end)
     distance = float(np.linalg.norm(end - start))
     signed = gradient * np.random.default_rng(seed).choice((-1, 1), gradient.size)

@@ -12,9 +12,6 @@ from .terms import Costs, Menu
 
 #: Plans use this much of the deadline, since a measured cost is only an average.
 DEADLINE_SHARE = 0.8
-#: Every item gets this share of the lowest reward on top, so that a slightly dearer gateway still joins. The same sum
-#: on every item changes nobody's choice.
-HEADROOM = 0.25
 #: The lowest type is set by the gateway this far up the fleet's cross-entropies.
 _LOWEST_TYPE_QUANTILE = 0.9
 
@@ -37,7 +34,7 @@ def market_for(
         min_speed=typical.min_speed,
         max_speed=typical.max_speed,
         satisfaction=settings.haste * settings.rewards_per_round / places,
-        budget=settings.rewards_per_round / (1 + HEADROOM),
+        budget=settings.rewards_per_round / (1 + settings.margin),
     )
 
 
@@ -49,6 +46,7 @@ def draw_up(
     types = [type_of(settings.types, lowest, it) for it in cross_entropies]
     tallies = [types.count(type_) for type_ in range(len(settings.types))]
     items = best_items(market_for(settings, rules, typical, bits, steps, tallies))
-    speeds, rewards = tuple(it.speed for it in items), tuple(it.reward + HEADROOM * items[0].reward for it in items)
+    margin = settings.margin * items[0].reward  # the same sum on every item changes nobody's choice
+    speeds, rewards = tuple(it.speed for it in items), tuple(it.reward + margin for it in items)
     deadline_s = DEADLINE_SHARE * rules.deadline_s
     return Menu(steps, deadline_s, settings.price_per_j, lowest, settings.types, speeds, rewards)

@@ -34,6 +34,9 @@ class ContractSettings:
     rewards_per_round: Annotated[float, About("The most credit that a round's rewards come to.", 1e-6, 1e12)]
     bonus_per_round: Annotated[float, About("Credit shared out by contribution, on top of rewards.", 0, 1e12)] = 0
     price_per_j: Annotated[float, About("The credit that makes up for one joule.", 1e-9, 1e9)] = 1
+    margin: Annotated[
+        float, About("A gateway whose costs are this share above the typical one's still gains by joining.", 0, 100)
+    ] = 0.5
     haste: Annotated[
         float, About("What time to spare is worth, as a multiple of one gateway's share of the rewards.", 1e-6, 1e6)
     ] = 1
@@ -59,8 +62,8 @@ class ContractSettings:
 @dataclass(frozen=True, kw_only=True)
 class Limits:
     cpu_share: Annotated[
-        tuple[float, float], About("The least and the most of one core that training may use.", 0.01, 1)
-    ] = (0.1, 1.0)
+        tuple[float, float], About("The least and the most of one core that work for the fleet may use.", 0.01, 1)
+    ] = (0.25, 1.0)
     transmit_w: Annotated[
         tuple[float, float], About("The least and the most transmit power of the uplink.", 1e-6, 100)
     ] = (0.02, 0.1)

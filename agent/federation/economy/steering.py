@@ -44,7 +44,7 @@ class Economy:
         self._rules = rules
         self._state = state
         if not contracts:
-            self.accounts.menu, self.accounts.judges = None, []
+            self.accounts.menu, self.accounts.judges, self.accounts.ballots = None, [], {}
         self.accounts.obstacle = None  # it may be of other settings
 
     @property
@@ -55,9 +55,14 @@ class Economy:
         self, model: Model, record: RoundRecord, choose: Choose, waited_s: float, rng: np.random.Generator
     ) -> Outcome | None:
         """Fill in who trains, on the terms that `accounts` then holds, or return why nobody does."""
+        if record.grew or self.accounts.task != _task_of(model):
+            self._begin_task(model)
+        if record.grew:  # the bids were for the column before
+            self.bids = {}
         willing = self._willing(model, record.reports)
         if len(willing) < self._rules.quorum:
-            return "watched" if self.contracts and not self.accounts.menu else "no_takers"
+            declined = self.accounts.menu and sum(bid.able for bid in self.bids.values()) >= self._rules.quorum
+            return "no_takers" if declined else "watched"
         try:
             record.chosen = self._hire(model, choose(willing), list(willing), waited_s, rng)
         except InfeasibleError as error:
@@ -66,21 +71,23 @@ class Economy:
         record.steps = self.accounts.steps
         return None
 
+    def _begin_task(self, model: Model) -> None:
+        accounts = self.accounts
+        accounts.task, accounts.rounds, accounts.spent_s, accounts.spent_j = _task_of(model), 0, 0.0, 0.0
+        accounts.estimates, accounts.best_steps, accounts.obstacle = [], 0, None
+
     def _willing(self, model: Model, reports: Mapping[str, Assessment]) -> dict[str, Assessment]:
         """The reports of those that may be chosen."""
-        accounts, menu = self.accounts, self.accounts.menu
-        if accounts.task != (task := f"{model.lineage} {model.active.task}"):
-            accounts.task, accounts.rounds, accounts.spent_s, accounts.spent_j = task, 0, 0.0, 0.0
-            accounts.estimates, accounts.best_steps = [], 0
-        self.bids = _plausible({name: bid for name, bid in self.bids.items() if name in reports}, upload_bits(model))
+        menu, bits = self.accounts.menu, upload_bits(model)
+        self.bids = _plausible({name: bid for name, bid in self.bids.items() if name in reports}, bits)
+        able = {name: bid for name, bid in self.bids.items() if bid.able}
         if self.contracts:
             items = range(len(menu.speeds) if menu else 0)
-            return {name: reports[name] for name, bid in self.bids.items() if bid.item in items}
-        least_steps = self.budget.steps[0] if self.budget else 0
-        deadline_s, bits = self._rules.deadline_s, upload_bits(model)
-        able = [name for name, bid in self.bids.items() if _quickest_s(bid.costs, least_steps, bits) < deadline_s]
+            return {name: reports[name] for name, bid in able.items() if bid.item in items}
+        least_steps, deadline_s = self.budget.steps[0] if self.budget else 0, self._rules.deadline_s
+        quick = [name for name, bid in able.items() if _quickest_s(bid.costs, least_steps, bits) < deadline_s]
         # With too few left, the planner should see the slow ones and say that the deadline binds.
-        return {name: reports[name] for name in (able if len(able) >= self._rules.quorum else self.bids)}
+        return {name: reports[name] for name in (quick if len(quick) >= self._rules.quorum else able)}
 
     def _hire(
         self, model: Model, chosen: Sequence[str], willing: Sequence[str], waited_s: float, rng: np.random.Generator
@@ -148,11 +155,15 @@ class Economy:
         if not (self.contracts and accounts.typical and self.bids):
             return
         steps = (accounts.best_steps or self.budget.steps[0]) if self.budget else rules.steps
-        scores = [report.cross_entropy for report in record.reports.values()]
+        scores = [record.reports[name].cross_entropy for name, bid in self.bids.items() if bid.able]
         try:
             accounts.menu = draw_up(self.contracts, rules, accounts.typical, upload_bits(model), steps, scores)
         except InfeasibleError as error:
             accounts.menu, accounts.obstacle = None, str(error)
+
+
+def _task_of(model: Model) -> str:
+    return f"{model.lineage} {model.active.task}"
 
 
 def _quickest_s(costs: Costs, steps: int, bits: float) -> float:

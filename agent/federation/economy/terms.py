@@ -27,7 +27,7 @@ class Costs:
     setup_s: float
     #: Computing the entropy for a report.
     score_s: float
-    #: Computing one model's loss, as a judge does.
+    #: Scoring one model, as a judge does.
     loss_s: float
     cpu_w: float
     min_speed: float
@@ -94,6 +94,8 @@ class Terms:
 @dataclass(frozen=True)
 class Bid:
     costs: Costs
+    #: Whether it has anything to teach the active column.
+    able: bool
     #: The chosen item of the menu. `None` declines.
     item: int | None = None
 

@@ -2,40 +2,43 @@
 
 import asyncio
 import logging
-import secrets
 import time
 from typing import Any
 
 from ...federation import topics
-from ...federation.messages import Assessment, Call, Order, Trained
+from ...federation.messages import Call
 from ...federation.model import Model
 from ...federation.participant import Participant
-from ...federation.progressive import to_column, to_model, to_network
+from ...federation.progressive import to_model, to_network
 from ...scheduling.state_vectors import LAYOUT
 from ...service.mqtt_connection import Message
 from ..context import Context, joined
 from ..learn.errors import LearningError
 from ..learn.learner import Learner
 from .marks import Marks
+from .settings import FederationSettings
+from .worker import Worker
 
 log = logging.getLogger(__name__)
 
 
-async def take_part(context: Context, public_key: bytes) -> None:
+async def take_part(context: Context, settings: FederationSettings) -> None:
     learner = context.shared(Learner)
     with learner.federated():
         if not (base := await learner.base()):
             log.warning("this gateway has no model to learn with, so it takes no part in rounds")
             return
-        await Member(context, learner, public_key, to_model(base, LAYOUT)).run()
+        await Member(context, learner, settings, to_model(base, LAYOUT)).run()
 
 
 class Member:
-    def __init__(self, context: Context, learner: Learner, public_key: bytes, base: Model) -> None:
+    def __init__(self, context: Context, learner: Learner, settings: FederationSettings, base: Model) -> None:
+        public_key, state_dir = settings.public_key(), context.config.settings.state_dir
         self._context = context
         self._learner = learner
         self._base = base
-        self._marks = Marks(context.config.settings.state_dir, public_key)
+        self._worker = Worker(learner, settings.limits, state_dir)
+        self._marks = Marks(state_dir, public_key)
         self._participant = Participant(context.config.name, LAYOUT, public_key, base.columns, self._marks.newest)
         self._changed = asyncio.Event()
         self._doing: str | None = None
@@ -44,6 +47,7 @@ class Member:
 
     async def run(self) -> None:
         context = self._context
+        await self._worker.reset_power()
         with (
             joined(context.status_parts, lambda: {"round": self._status()}),
             # Letters first, since the retained call may lead to one.
@@ -58,15 +62,23 @@ class Member:
 
     async def _do_next(self) -> bool:
         """What the fleet waits for comes first. Returns whether there was anything to do."""
-        participant, marks = self._participant, self._marks
+        participant, marks, worker = self._participant, self._marks, self._worker
         model, call = participant.model, participant.call
         if participant.mark != marks.newest:
             marks.newest = participant.mark
             await marks.save()
+        elif model and (ballot := participant.ballot_due):
+            self._doing = "scoring others' updates"
+            participant.judge(ballot, await worker.judge(model, participant.open_ballot(model)))
         elif due := participant.report_due:
-            participant.report(due, await self._assess(model) if model else None)
+            self._doing = "reporting"
+            participant.report(due, *(await worker.assess(model, due.terms) if model else (None, None)))
         elif model and (order := participant.order_due):
-            participant.update(order, model, await self._train(model, order))
+            self._doing = "training"
+            trained = await worker.train(model, order)
+            async with worker.uploading(model):
+                participant.update(order, model, trained)
+                self._send()
         elif model and call and model.version > marks.offered:
             await self._offer(model, call)
             marks.offered = model.version
@@ -75,23 +87,6 @@ class Member:
             self._doing = None
             return False
         return True
-
-    async def _assess(self, model: Model) -> Assessment | None:
-        self._doing = "reporting"
-        try:
-            return Assessment(*await self._learner.score(to_network(model)))
-        except LearningError as error:
-            log.warning("no report on the fleet's model %d: %s", model.version, error)
-            return None
-
-    async def _train(self, model: Model, order: Order) -> Trained | None:
-        self._doing, network = "training", to_network(model)
-        try:
-            flat, samples = await self._learner.train(network, order.steps, secrets.randbits(32))
-        except LearningError as error:
-            log.warning("no update for round %d: %s", order.round, error)
-            return None
-        return Trained(to_column(network.with_active(flat).active).weights, samples)
 
     async def _offer(self, model: Model, call: Call) -> None:
         # One that was away during a rollback must also leave the model that the operator withdrew.
@@ -140,4 +135,5 @@ class Member:
             "aggregator_heard_ago_s": round(time.monotonic() - self._heard_at),
             "judged_version": self._marks.offered,
             "verdict": self._verdict,
+            **self._worker.status(),
         }
