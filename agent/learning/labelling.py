@@ -27,7 +27,7 @@ WINDOW_REACH = 3.5
 LEAST_COVERED = 0.6
 LEAST_LISTENED_S = 0.05
 #: A reading that ends a silence of this length also earns those that follow within it, which we heard thanks to it.
-RUN_S = 90.0
+RUN_S = 15.0
 MOST_READING_S = 2000.0
 #: Every fourth stretch of this length is held out. Single rows would not do: neighbours share their outcome.
 STRETCH_S = 293.0
@@ -52,13 +52,23 @@ class _Label(NamedTuple):
 
 
 @dataclass(slots=True)
+class _Run:
+    """A reading that ended a silence, until those that follow it have been counted."""
+
+    label: _Label
+    ends: float
+    #: The track's readings, with that one.
+    readings: int
+    following: int = 0
+
+
+@dataclass(slots=True)
 class _Followed:
     #: Checksums of the sender's name and of the mode's.
     names: tuple[int, ...]
     last_heard: float
     open: list[_Open] = field(default_factory=list)
-    #: The label of a reading that ended a silence, its time and the track's readings, until the run is counted.
-    run: tuple[_Label, float, int] | None = None
+    run: _Run | None = None
 
 
 class Labeller(NetworkAppraiser):
@@ -122,10 +132,12 @@ class Labeller(NetworkAppraiser):
 
     def _settle(self, track: Track, followed: _Followed, now: float) -> None:
         """Label the track's rows that have ended."""
-        if followed.run and now > followed.run[1] + RUN_S:
-            label, _, readings = followed.run
-            self._keep(track, followed.names, label, track.readings - readings)
-            followed.run = None
+        if run := followed.run:
+            if track.last_heard <= run.ends:
+                run.following = track.readings - run.readings
+            if now > run.ends:
+                self._keep(track, followed.names, run.label, run.following)
+                followed.run = None
         ended = [entry for entry in followed.open if not entry.row.live]
         if not ended:
             return
@@ -134,7 +146,7 @@ class Labeller(NetworkAppraiser):
         for entry in ended:
             label = (_window if entry.row.kind is WINDOW else _rate)(entry, track, entry is holder, now)
             if label and label.readings and track.last_heard - followed.last_heard > RUN_S and not followed.run:
-                followed.run = (label, track.last_heard, track.readings)
+                followed.run = _Run(label, track.last_heard + RUN_S, track.readings)
             elif label:
                 self._keep(track, followed.names, label, 0.0)
         followed.last_heard = track.last_heard

@@ -52,10 +52,10 @@ def fleet_site(seed: int, hours: float, new_from_hour: float | None = None) -> S
     if new_from_hour is not None:
         senders[NEW] = Senders(
             modes=(new_mode,),
-            count=int(rng.integers(7, 11)),
-            events_per_hour=rng.uniform(3, 5),
-            event_packets=rng.uniform(30, 45),
-            event_gap_s=rng.uniform(0.12, 0.18),
+            count=int(rng.integers(6, 10)),
+            events_per_hour=rng.uniform(8, 12),
+            event_packets=rng.uniform(15, 25),
+            event_gap_s=rng.uniform(0.08, 0.12),
             loss=0.02,
             appear_s=(new_from_hour * 3600,) * 2,
         )

@@ -33,9 +33,6 @@ class Jobs:
         stored = self._store.load()
         self._history = stored._replace(episodes=(*stored.episodes, situation.episode))
 
-    def score(self, network: ProgressiveNetwork) -> scoring.Scores:
-        return scoring.score(network, self._history)
-
     def call(self, function: Callable[..., object], network: ProgressiveNetwork, *arguments: object) -> object:
         return function(network, self._history, self._anchors, *arguments)
 
@@ -62,7 +59,8 @@ class Jobs:
             exemplars = exemplars_of(self._running, np.concatenate([exemplars, surplus[1]]))
             self._store.keep_exemplars(exemplars, surplus[0])
         candidate = may_learn and alone.propose(self._running, self._history, self._anchors, secrets.randbits(32))
-        return self.score(self._running), self.offer(candidate, False, must_improve=True) if candidate else None
+        outcome = self.offer(candidate, False, must_improve=True) if candidate else None
+        return scoring.score(self._running, self._history), outcome
 
 
 def main() -> None:

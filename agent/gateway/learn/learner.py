@@ -29,7 +29,6 @@ from .trainer import Outcome, Situation, run_job
 if TYPE_CHECKING:
     from ....models.progressive import ProgressiveNetwork
     from ...learning.gate import Verdict
-    from ...learning.local import Update
     from ...learning.scoring import Scores
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,8 @@ class Learner:
         #: Held for a job and for what follows from it: there is memory for one trainer only.
         self._busy = asyncio.Lock()
         self._federated = False
-        self._scores: Scores | None = None
+        #: The latest, for the status.
+        self.scores: Scores | None = None
         self._event: str | None = None
 
     async def run(self) -> None:
@@ -89,17 +89,6 @@ class Learner:
         except ModelError as error:
             log.warning("%s", error)
             return None
-
-    async def score(self, network: ProgressiveNetwork) -> Scores:
-        async with self._busy:
-            scores: Scores = await self._job("score", network)
-        self._scores = scores
-        return scores
-
-    async def train(self, network: ProgressiveNetwork, steps: int, seed: int) -> Update:
-        from ...learning.local import train
-
-        return await self.call(train, network, steps, seed)
 
     async def call(self, function: Callable[..., T], network: ProgressiveNetwork, *arguments: object) -> T:
         """Run a module's `function(network, history, anchors, *arguments)` in the trainer."""
@@ -186,7 +175,7 @@ class Learner:
             promotions = self._promotions
             may_learn = not (self._federated or promotions.probation or promotions.pause)
             try:
-                self._scores, outcome = await self._job("review", may_learn)
+                self.scores, outcome = await self._job("review", may_learn)
             except LearningError as error:
                 self._tell(logging.WARNING, str(error))
                 return
@@ -246,7 +235,7 @@ class Learner:
         self._event = event
 
     def _status(self) -> dict[str, Any]:
-        promotions, scores = self._promotions, self._scores
+        promotions, scores = self._promotions, self.scores
         model = {
             "name": self._name,
             "sha256": promotions.running.digest if promotions.running else promotions.base,

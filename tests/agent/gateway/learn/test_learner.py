@@ -10,6 +10,7 @@ from modegate.agent.gateway.learn import learner as learner_module
 from modegate.agent.gateway.learn.errors import LearningError
 from modegate.agent.gateway.learn.learner import Learner
 from modegate.agent.gateway.learn.store import HistoryStore
+from modegate.agent.learning.local import train
 from modegate.agent.service.tasks import stop
 from modegate.models.files import INT8_NAME
 from support.gateway import gas
@@ -120,7 +121,7 @@ async def test_a_trainer_that_hangs_is_ended_and_readings_go_on(bench, monkeypat
     async with bench.gateway() as gateway:
         HistoryStore(bench.state_dir).add(surprising_episode())
         with pytest.raises(LearningError, match="had not finished"):
-            await gateway.context.shared(Learner).train(learned(), 10**9, 0)
+            await gateway.context.shared(Learner).call(train, learned(), 10**9, 0)
         async with traffic(bench):
             await eventually(lambda: gateway.heard)
         assert model(gateway)["name"] == "shipped"
