@@ -31,7 +31,7 @@ bench-gateway: NEEDS = mosquitto_sub:mosquitto-clients ip:iproute2
 bench-service: NEEDS = debootstrap:debootstrap systemd-nspawn:systemd-container
 bench-faults: NEEDS = cc:build-essential
 bench-federation bench-budgets: NEEDS = ip:iproute2
-bench-arm: NEEDS = qemu-arm-static:qemu-user-static
+bench-arm: NEEDS = qemu-arm-static:qemu-user-static debootstrap:debootstrap ip:iproute2
 bench-%: $(VENV)/.bench
 	@.ci/need dbus-daemon:dbus mosquitto:mosquitto $(NEEDS)
 	PYTHONPATH=tests "$(BIN)/python" benchmarks/bench_$*.py $(ARGS)
