@@ -6,7 +6,7 @@ from .heads import Floats
 
 MOMENTUM = 0.9
 SMOOTHING = 0.999
-DECAY = 0.05
+DECAY = 0.1
 
 
 class Adam:

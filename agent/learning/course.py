@@ -18,6 +18,8 @@ MOST_ROWS = 1_500_000
 MOST_ROWS_A_SITE = 2000
 STUDY_STEPS_A_SITE = 30
 A3C_RATE = 1.5e-3
+#: Validation is noisy by about this much, so a later checkpoint, which has seen more, wins unless it is worse by more.
+TOLERANCE = 0.01
 DISTILLATION_ROWS = 100_000
 
 
@@ -113,7 +115,7 @@ class Course:
         if stage.rehearsal:
             return
         if stage.must_improve:
-            progress.best_coverage = self._coverage(stage, network)
+            progress.best_coverage = self._coverage(stage, network) + TOLERANCE
         if progress.finished:
             network = with_new_column(network, stage.task, memory.draw(DISTILLATION_ROWS, rng).rows.states, rng)
         study(network, memory, STUDY_STEPS_A_SITE * stage.first_sites, rng)
@@ -133,8 +135,9 @@ class Course:
         progress, coverage = self._progress, self._coverage(stage, network)
         progress.latest = network
         progress.curve.append(Point(stage.task, sites, coverage, tracker))
-        if coverage > progress.best_coverage:
-            progress.best, progress.best_coverage = network.with_active(network.active.flat.copy()), coverage
+        if coverage > progress.best_coverage - TOLERANCE:
+            progress.best = network.with_active(network.active.flat.copy())
+            progress.best_coverage = max(coverage, progress.best_coverage)
 
     def _coverage(self, stage: Stage, network: ProgressiveNetwork | None) -> float:
         coverages = []

@@ -13,6 +13,10 @@ CALIBRATION_ROWS = 8192
 #: The deviation of the noise on state vectors in training, and on the logarithm of each gain in exploration.
 STATE_NOISE = 0.02
 EXPLORATION = 0.2
+#: A gain goes this share of the way from the tracker's worth to that of hindsight, since both err.
+TRUST = 0.6
+#: How hard every gain is pulled towards one, which decides it where the evidence is thin.
+CAUTION = 0.05
 #: The weight of each loss, beside that on the rows' worth.
 FORECAST_WEIGHT = 0.3
 MATCH_WEIGHT = 0.2
@@ -31,7 +35,8 @@ def hindsight_objective(batch: Batch) -> Objective:
 
     def error(heads: Floats) -> Floats:
         errors = np.empty_like(heads)
-        errors[:, GAIN] = rows.worth_error(heads[:, GAIN])
+        errors[:, GAIN] = rows.worth_error(heads[:, GAIN] / TRUST)
+        errors[:, GAIN] += CAUTION * heads[:, GAIN] * rows.exposure / rows.usual_exposure
         errors[:, VALUE] = CRITIC_WEIGHT * (heads[:, VALUE] - rows.reward)
         errors[:, FORECAST] = FORECAST_WEIGHT * _forecast_error(rows, heads[:, FORECAST])
         errors[:, MATCH] = MATCH_WEIGHT * logistic_gradient(heads[:, MATCH], batch.own)

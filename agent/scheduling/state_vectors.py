@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .traffic import Traffic
 
 #: Raise this with any change to the features or their meaning: a model refuses state vectors of another layout.
-LAYOUT = 1
+LAYOUT = 2
 
 # Each feature is a quantity of zero or more, listed with the value that maps to 0. Zero also stands for "unknown".
 FLAG = 0.05
@@ -46,7 +46,7 @@ RHYTHM = {
 }
 SENDER = {
     "priority": 1.5,
-    "readings": 5.0,
+    "later_readings": 5.0,
     "unheard_s": 60.0,
     "silence": 1.0,
     "interval_s": 40.0,
@@ -59,6 +59,8 @@ SENDER = {
     "other_modes": 1.0,
     "signal": 1.0,
     "left_to_neighbours": 0.3,
+    "periodic_odds": 1.0,
+    "burst": 1.0,
 }
 MODE = {
     "lora": FLAG,
@@ -68,7 +70,12 @@ MODE = {
     "listened_s": 150.0,
     "listened_lately": 0.2,
     "listened_of_late": 0.2,
+    "listened_share": 0.2,
     "fruitless_s": 30.0,
+    "quiet_s": 10.0,
+    "activity": 1.0,
+    "undiscovered": 1.0,
+    "search_worth": 3.0,
     "found": 5.0,
     "periodic": 3.0,
     "random": 1.0,
@@ -83,6 +90,8 @@ MODE = {
     "found_per_mode": 5.0,
     "site_period_s": 60.0,
     "site_hopping": 0.1,
+    "site_random": 2.0,
+    "site_search_worth": 3.0,
 }
 FEATURES = {**ROW, **RHYTHM, **SENDER, **SURROUNDINGS, **MODE}
 _MIDDLES = np.sqrt(np.array(list(FEATURES.values())))
@@ -92,6 +101,8 @@ _NO_SENDER = (0.0,) * len(SENDER) + UNKNOWN
 
 #: How long the two averages of a mode's share of listening remember.
 LATELY_S, OF_LATE_S = 30.0, 200.0
+#: Longer times count as this long. Training sites end and a gateway does not, so it must never feel the end coming.
+LONGEST_S = 4 * 3600.0
 
 
 def normalised(quantities: Sequence[float]) -> Floats:
@@ -126,6 +137,7 @@ class _ModeMemory:
         self.named_unheard_here = 0.0
         self.found = 0
         self.listened_at_find_s = 0.0
+        self.listened_at_reading_s = 0.0
         self.listened_s = 0.0
         self.lately = 0.0
         self.of_late = 0.0
@@ -144,11 +156,15 @@ class StateVectors:
         self._period_s = _Average()
         self._hopping = _Average()
         self._started: float | None = None
+        #: Features of the whole site, renewed with the discovery rows.
+        self._site: tuple[float, ...] = (0.0,) * 6
 
-    def encode(self, now: float, rows: Iterable[Row]) -> Floats:
+    def encode(self, now: float, rows: Sequence[Row]) -> Floats:
         if self._started is None:
             self._started = now
-        age_s = now - self._started
+        age_s = min(now - self._started, LONGEST_S)
+        if surveyed := [row.traffic for row in rows if row.kind is DISCOVERY]:
+            self._site = self._site_features(surveyed)
         quantities: list[float] = []
         for row in rows:
             kind, track, memory = row.kind, row.track, self._modes[row.mode]
@@ -181,6 +197,8 @@ class StateVectors:
         if hint := self._unheard.pop(track.sender, None):
             self._count_unheard(hint, -hint.priority)
             memory.named_found += 1
+        if track.listened_s > memory.listened_at_reading_s:
+            memory.listened_at_reading_s = track.listened_s
         rhythm = row.rhythm
         if rhythm and rhythm.weight > 0.5 and rhythm.slot == 1:
             memory.loss_odds.add(1.0 / rhythm.delivery - 1.0)
@@ -212,10 +230,15 @@ class StateVectors:
             kind == "zigbee",
             kind == "ble",
             kind == "rfid",
-            listened_s,
+            min(listened_s, LONGEST_S),
             memory.lately,
             memory.of_late,
-            listened_s - memory.listened_at_find_s,
+            traffic.recent_share,
+            min(listened_s - memory.listened_at_find_s, LONGEST_S),
+            min(listened_s - memory.listened_at_reading_s, LONGEST_S),
+            traffic.activity,
+            traffic.undiscovered,
+            traffic.discovery.worth,
             traffic.found,
             traffic.periodic,
             traffic.random,
@@ -226,10 +249,17 @@ class StateVectors:
             memory.named_unheard,
             memory.named_unheard_here,
             traffic.found - memory.named_found,
-            len(self._modes),
-            sum([other.found for other in self._modes]) / len(self._modes),
+            *self._site,
+        )
+
+    def _site_features(self, surveyed: list[Traffic]) -> tuple[float, ...]:
+        return (
+            len(surveyed),
+            sum([traffic.found for traffic in surveyed]) / len(surveyed),
             self._period_s.value,
             self._hopping.value,
+            sum([traffic.random for traffic in surveyed]),
+            max([traffic.discovery.worth for traffic in surveyed]),
         )
 
 
@@ -247,6 +277,7 @@ def _rhythm_features(rhythm: Rhythm) -> tuple[float, ...]:
 
 
 def _sender_features(track: Track, now: float) -> tuple[float, ...]:
+    periodic = track.periodic_chance
     return (
         track.priority,
         track.readings - 1,
@@ -262,4 +293,6 @@ def _sender_features(track: Track, now: float) -> tuple[float, ...]:
         len(track.siblings) - 1,
         0.0 if track.rssi_dbm is None else exp(min(track.rssi_dbm + 90.0, 90.0) / 8.0),
         1.0 - track.duty,
+        periodic / (1.001 - periodic),
+        track.burst,
     )

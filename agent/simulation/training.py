@@ -26,12 +26,12 @@ from .training_environment import SiteEnvironment
 from .training_sites import LEAST_OWN_PACKETS, OWN_TASK
 
 FROM_NOTHING = (
-    Stage("periodic", 150, (200, 200), validation_sites=24),
-    Stage("bursty", 80, (80, 80), validation_sites=16),
-    Stage("sparse", 150, (150, 150), validation_sites=40),
+    Stage("mixed", 120, (220, 220), validation_sites=20),
+    Stage("bursty", 60, (90, 90), validation_sites=16),
+    Stage("sparse", 100, (130, 130), validation_sites=30),
 )
 #: A column trained on one site alone collapses on the next hours of it, so random sites are rehearsed beside it.
-ON_OWN_TRACES = (Stage("any", 200), Stage(OWN_TASK, 40, (40, 40), validation_sites=16, must_improve=True))
+ON_OWN_TRACES = (Stage("mixed", 200), Stage(OWN_TASK, 40, (40, 40), validation_sites=16, must_improve=True))
 
 EXEMPLARS = 4096
 CHECKPOINT_NAME = "checkpoint.safetensors"

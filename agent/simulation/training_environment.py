@@ -7,9 +7,10 @@ import numpy as np
 
 from ...models.heads import GAIN, Floats
 from ..learning.experience import Experience, joined
+from ..scheduling.neighbours import REPORT_EVERY_S
 from ..scheduling.network_policy import Network, NetworkAppraiser
-from ..scheduling.replay import Replay, replay
-from ..scheduling.rows import Appraiser, Row
+from ..scheduling.replay import Receiver, Replay, replay, replay_together
+from ..scheduling.rows import RATE, Appraiser, Row
 from ..scheduling.scheduler import Scheduler
 from ..scheduling.trace import Trace
 from .training_hindsight import Appraisal, Hindsight, sender_numbers
@@ -23,14 +24,19 @@ class SiteEnvironment:
     def play(self, task: str, number: int, network: Network) -> Experience:
         scene = self._scene(task, number, validation=False)
         recorder = _Recorder(scene, network)
-        heard = _replay(scene, recorder, number).heard
-        hindsight = Hindsight(scene.trace, heard, recorder.appraisals)
+        scheduler = _scheduler(scene, recorder, number)
+        if scene.neighbour:
+            other = _scheduler(scene, NetworkAppraiser(network, scene.rig, scene.hints), number + 1)
+            result, taken = _replay_beside(scene.trace, scheduler, scene.neighbour, other)
+        else:
+            result, taken = replay(scene.trace, scheduler), []
+        hindsight = Hindsight(scene.trace, recorder.appraisals, result.schedule, result.heard, taken)
         return joined([hindsight.experience(np.concatenate(recorder.states), np.concatenate(recorder.actions))])
 
     def coverage(self, task: str, number: int, network: Network | None) -> float:
         scene = self._scene(task, number, validation=True)
         appraiser = NetworkAppraiser(network, scene.rig, scene.hints) if network else None
-        return _replay(scene, appraiser, number).coverage.overall
+        return replay(scene.trace, _scheduler(scene, appraiser, number)).coverage.overall
 
     def _scene(self, task: str, number: int, validation: bool) -> Scene:
         if task == OWN_TASK:
@@ -38,9 +44,19 @@ class SiteEnvironment:
         return random_scene(task, number, validation)
 
 
-def _replay(scene: Scene, appraiser: Appraiser | None, seed: int) -> Replay:
+def _scheduler(scene: Scene, appraiser: Appraiser | None, seed: int) -> Scheduler:
     policy = "pnn" if appraiser else "tracker"
-    return replay(scene.trace, Scheduler(scene.rig, policy, hints=scene.hints, seed=seed, appraiser=appraiser))
+    return Scheduler(scene.rig, policy, hints=scene.hints, seed=seed, appraiser=appraiser, name=str(seed))
+
+
+def _replay_beside(ours: Trace, scheduler: Scheduler, theirs: Trace, other: Scheduler) -> tuple[Replay, list[int]]:
+    """Our replay, and the indices of our packets that the neighbour heard."""
+    both = Trace(ours.packets + theirs.packets, ours.modes)
+    us = Receiver(both, scheduler, range(len(ours.packets)))
+    them = Receiver(both, other, range(len(ours.packets), len(both.packets)))
+    replay_together({"us": us, "them": them}, REPORT_EVERY_S)
+    taken = {(both.packets[index].start, both.packets[index].sender) for index in them.result().heard}
+    return us.result(), [i for i, packet in enumerate(ours.packets) if (packet.start, packet.sender) in taken]
 
 
 class _Recorder:
@@ -56,10 +72,13 @@ class _Recorder:
 
     def gains(self, now: float, rows: list[Row]) -> Sequence[float]:
         for row in rows:
-            sender = self._senders[row.track.sender] if row.track else -1
+            sender = self._senders.get(row.track.sender, -1) if row.track else -1
             belief = row.rhythm.weight if row.rhythm else 0.0
+            # The planner scales a random sender's worth by its mode's activity, so the gain must not do so again.
+            random = row.kind is RATE and row.track and row.track.periodic_chance < 0.3
+            worth = row.worth * (row.traffic.activity if random else 1.0)
             self.appraisals.append(
-                Appraisal(now, row.kind, row.mode, sender, row.worth, row.chance, row.centre, row.spread_s, belief)
+                Appraisal(now, row.kind, row.mode, sender, worth, row.chance, row.centre, row.spread_s, belief)
             )
         return self._appraiser.gains(now, rows)
 

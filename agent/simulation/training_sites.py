@@ -2,30 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from ..scheduling.rig import Hint, Rig
 from ..scheduling.trace import Trace
+from .modes import kind_of
 from .random_sites import TRAFFIC_KINDS, random_site
-from .traffic import simulate
+from .site import Senders, Site
+from .traffic import View, simulate
 
-#: The kinds of traffic in each task. A mixed site has a little of every kind, which keeps the first column broad.
+#: The kinds of traffic in each task. Most rows fall to the first column, so it meets every kind.
 TASKS = {
-    "periodic": ("steady", "mixed", "sloppy", "mixed"),
-    "bursty": ("bursty",),
-    "sparse": ("sparse",),
-    "any": TRAFFIC_KINDS,
+    "mixed": TRAFFIC_KINDS,
+    "bursty": ("bursty", "visited", "bursty", "mixed"),
+    "sparse": ("sparse", "visited", "sparse"),
 }
 OWN_TASK = "own traces"
 
 HOUR_S = 3600.0
 #: Most sites are young, since a scheduler has most to gain while it is still finding senders.
-HOURS = (1, 1, 1, 1, 1, 2, 2, 6)
+HOURS = {"sparse": (2, 2, 2, 2, 2, 2, 2, 3, 4, 8), "visited": (2, 2, 3, 3, 4, 4, 6, 6, 10, 24)}
+USUAL_HOURS = (1, 1, 1, 1, 2, 2, 2, 4)
 #: A busy site is cut short after this many packets: another site teaches more for the time.
-MOST_PACKETS = 6000
+MOST_PACKETS = 5000
+LEAST_PACKETS = 20
+#: Shares of the sites. Random sites have senders on every mode, one receiver and no named periods; real ones differ.
+WITH_SILENT_MODES = 0.15
+WITH_FEW_SENDERS = 0.1
+WITHOUT_HINTS = 0.4
+WITH_PERIODS = 0.2
+WITH_TWO_RECEIVERS = 0.08
+WITH_SLOW_SWITCHES = 0.08
+WITH_NEIGHBOUR = 0.03
+#: Exchanging reports is slow, so two gateways play only this long.
+NEIGHBOUR_HOURS = 0.25
 #: The end of each of a user's traces is kept for validation.
 VALIDATION_SHARE = 0.25
 LEAST_OWN_PACKETS = 200
@@ -35,18 +47,24 @@ class Scene(NamedTuple):
     trace: Trace
     rig: Rig
     hints: tuple[Hint, ...] = ()
+    #: The packets in range of a second gateway, if there is one.
+    neighbour: Trace | None = None
 
 
 def random_scene(task: str, number: int, validation: bool) -> Scene:
-    """Even seeds train and odd ones validate."""
+    """Odd seeds validate and even ones train."""
     kind = TASKS[task][number % len(TASKS[task])]
-    hours = (1 if validation else HOURS[number // len(TASKS[task]) % len(HOURS)]) * (2 if kind == "sparse" else 1)
-    for attempt in count():
-        view = simulate(random_site(2 * (number + (attempt << 32)) + validation, kind, hours * HOUR_S))[0]
-        if len(view.trace.packets) >= 20:
-            break
-    trace = Trace(view.trace.packets[:MOST_PACKETS], view.trace.modes)
-    return Scene(trace, replace(trace.rig(), position_m=view.position_m), view.hints)
+    rng = np.random.default_rng([list(TASKS).index(task), number, validation])
+    while True:
+        seed = 2 * int(rng.integers(1 << 60)) + validation
+        if not validation and rng.random() < WITH_NEIGHBOUR:
+            view, other = simulate(_site(seed, kind, NEIGHBOUR_HOURS, 2, rng))
+            scene = Scene(view.trace, _rig(view, rng), view.hints, other.trace)
+        else:
+            view = _varied(simulate(_site(seed, kind, rng.choice(HOURS.get(kind, USUAL_HOURS)), 1, rng))[0], rng)
+            scene = Scene(view.trace, _rig(view, rng), view.hints)
+        if len(scene.trace.packets) >= LEAST_PACKETS:
+            return scene
 
 
 def own_scene(traces: Sequence[Trace], number: int, validation: bool) -> Scene:
@@ -59,3 +77,71 @@ def own_scene(traces: Sequence[Trace], number: int, validation: bool) -> Scene:
     origin = packets[0].start - 1.0
     trace = Trace((packet._replace(start=packet.start - origin) for packet in packets), whole.modes)
     return Scene(trace, trace.rig())
+
+
+def _site(seed: int, kind: str, hours: float, gateways: int, rng: np.random.Generator) -> Site:
+    if kind != "visited":
+        return random_site(seed, kind, hours * HOUR_S, gateways)
+    site = random_site(seed, "sparse", hours * HOUR_S, gateways)
+    kept = rng.uniform(0.2, 1.0)
+    sensors = {
+        name: replace(group, count=1 + group.count // 3)
+        for name, group in site.senders.items()
+        if kind_of(group.modes[0]) != "rfid" and rng.random() < kept
+    }
+    return replace(site, senders=sensors | _visitors(site, rng))
+
+
+def _visitors(site: Site, rng: np.random.Generator) -> dict[str, Senders]:
+    """Tags that come to a reader during a shift, some all the time and some hardly ever."""
+    along_m = next(iter(site.gateways.values())).along_m
+    begins = (site.start_hour + rng.uniform(-6, site.duration_s / HOUR_S / 3)) % 24
+    tag = Senders(
+        modes=("rfid",),
+        kind="location",
+        named=rng.random() < 0.3,
+        along_m=(along_m - 3, along_m + 3),
+        events_per_hour=np.exp(rng.uniform(-1, 1.5)),
+        event_packets=np.exp(rng.uniform(0.1, 2.5)),
+        event_gap_s=np.exp(rng.uniform(-1.5, 2)),
+        event_returns=rng.uniform(0, 0.85),
+        counter="visit" if rng.random() < 0.3 else "none",
+        active_hours=(begins, (begins + rng.uniform(8, 16)) % 24) if rng.random() < 0.7 else None,
+    )
+    rates = tag.events_per_hour * rng.lognormal(0, 1.2, rng.integers(2, 16))
+    return {f"tag-{number}": replace(tag, events_per_hour=min(rate, 30)) for number, rate in enumerate(rates)}
+
+
+def _rig(view: View, rng: np.random.Generator) -> Rig:
+    rig = view.trace.rig(2 if len(view.trace.modes) > 3 and rng.random() < WITH_TWO_RECEIVERS else 1)
+    if rng.random() < WITH_SLOW_SWITCHES:
+        rig = replace(rig, modes=tuple(replace(mode, switch_s=rng.uniform(0.01, 0.5)) for mode in rig.modes))
+    return replace(rig, position_m=view.position_m)
+
+
+def _varied(view: View, rng: np.random.Generator) -> View:
+    packets, modes = view.trace.packets, view.trace.modes
+    if len(modes) < 2:
+        modes = (*modes, "lora-sf7-ch3")
+    if rng.random() < WITH_SILENT_MODES:
+        busy = set(rng.choice(modes, rng.integers(1, len(modes)), replace=False))
+        packets = [packet for packet in packets if packet.mode in busy]
+    times: dict[str, list[float]] = {}
+    for packet in packets:
+        times.setdefault(packet.sender, []).append(packet.start)
+    if rng.random() < WITH_FEW_SENDERS:
+        times = {sender: starts for sender, starts in times.items() if rng.random() < 0.3}
+    gone = {packet.sender for packet in view.trace.packets} - set(times)
+    hints = [hint for hint in view.hints if hint.sender not in gone]
+    if rng.random() < WITHOUT_HINTS:
+        hints = []
+    elif rng.random() < WITH_PERIODS:
+        hints = [replace(hint, period_s=_typed_period_s(times.get(hint.sender, []))) for hint in hints]
+    trace = Trace([packet for packet in packets if packet.sender not in gone][:MOST_PACKETS], modes)
+    return replace(view, trace=trace, hints=tuple(hints))
+
+
+def _typed_period_s(times: list[float]) -> float | None:
+    """What a technician would write. It is wrong for a sender that keeps no time, as it can be in a real file."""
+    gaps = [gap for gap in np.diff(times) if gap > 1.0]
+    return float(np.rint(np.median(gaps))) if gaps else None
