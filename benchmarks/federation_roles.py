@@ -17,7 +17,7 @@ class Drifter:
         self._change = np.random.default_rng(seed).normal(0, 0.01, size).astype(np.float32)
 
     def assess(self, _model):
-        return Assessment(0.1, 0.1, 0.1, 100)
+        return Assessment(0.1, 0.1, 0.0, 100)
 
     def train(self, model, _order):
         return Trained({"w": model.active.vector + self._change}, 100)

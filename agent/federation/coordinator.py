@@ -219,7 +219,14 @@ class Coordinator:
             self._end("watched")
             return
         tired = {name for name, member in state.members.items() if member.streak >= MAX_STREAK}
-        among = partial(choose, self.rules, task_round=state.task_round, tired=tired, rng=rng)
+        among = partial(
+            choose,
+            self.rules,
+            task_round=state.task_round,
+            tired=tired,
+            is_surprised=state.detector.is_surprised,
+            rng=rng,
+        )
         if not self.economy:
             record.chosen, record.steps = among(record.reports), self.rules.steps
         elif outcome := self.economy.recruit(self.model, record, among, now - self._began, rng):

@@ -1,4 +1,7 @@
-"""Decides from the reports that the fleet has met a new task."""
+"""Decides from the reports that the fleet has met a new task.
+
+The sign is surprise, not entropy: a model can be sure and wrong, and traffic can be unpredictable and yet well served.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,47 +9,43 @@ from dataclasses import dataclass, field
 from .messages import Assessment
 from .rules import Rules
 
-#: How fast a gateway's usual scores follow its reports, while those are no surprise.
-FOLLOW = 0.2
-#: A surprise this many rounds old counts no more: it is that gateway's new normal.
-SURPRISE_ROUNDS = 10
-#: Scores swing while a new column trains, so for this many rounds none is a surprise.
+#: Scores swing while a new column trains, so for this many rounds no other task is declared.
 SETTLING_ROUNDS = 10
+#: What is left of a gateway's usual surprise after each round in which it reports less.
+FADE = 0.998
+#: Any large fleet has a few odd sites, so this many reports ask for one more witness.
+REPORTS_A_WITNESS = 50
 
 
 @dataclass
 class Usual:
-    entropy: float
-    cross_entropy: float
-    surprised_rounds: int = 0
+    #: What the last new column did not cure at this gateway, and a further one would not either.
+    surprise: float = 0.0
+    surprised: bool = False
 
 
 @dataclass
 class Detector:
-    """Each gateway is compared with its own past, since one site's calm is another's chaos."""
-
     usual: dict[str, Usual] = field(default_factory=dict)
     settling: int = 0
 
     def is_surprised(self, name: str) -> bool:
-        return name in self.usual and self.usual[name].surprised_rounds > 0
+        """A new task's witnesses stay so while it settles, since they hold what the fleet has to learn."""
+        return name in self.usual and self.usual[name].surprised
 
     def sees_new_task(self, rules: Rules, reports: Mapping[str, Assessment]) -> bool:
         for name, report in reports.items():
-            usual = self.usual.get(name)
-            if self.settling or not usual or usual.surprised_rounds >= SURPRISE_ROUNDS:
-                self.usual[name] = Usual(report.entropy, report.cross_entropy)
-            elif (
-                report.entropy - usual.entropy > rules.entropy_rise
-                or report.cross_entropy - usual.cross_entropy > rules.cross_entropy_rise
-            ):
-                usual.surprised_rounds += 1
-            else:
-                usual.surprised_rounds = 0
-                usual.entropy += FOLLOW * (report.entropy - usual.entropy)
-                usual.cross_entropy += FOLLOW * (report.cross_entropy - usual.cross_entropy)
-        self.settling = max(self.settling - 1, 0)
-        if sum(map(self.is_surprised, reports)) < rules.witnesses:
+            usual = self.usual.setdefault(name, Usual())
+            risen = report.surprise > usual.surprise + rules.surprise_rise
+            usual.surprised = risen or (usual.surprised and self.settling > 0)
+            if self.settling == 1:
+                self.usual[name] = Usual(report.surprise)
+            elif report.surprise < usual.surprise:
+                usual.surprise *= FADE
+        if self.settling:
+            self.settling -= 1
+            return False
+        if sum(map(self.is_surprised, reports)) < rules.witnesses + len(reports) // REPORTS_A_WITNESS:
             return False
         self.settling = SETTLING_ROUNDS
         return True

@@ -21,9 +21,10 @@ class Rules:
     selection: Annotated[
         Literal["gated", "entropy", "random"], About("How gateways are chosen. `entropy` is Yang et al.'s algorithm 1.")
     ] = "gated"
-    entropy_rise: Annotated[float, About("A gateway is surprised when its entropy rises this much.", 0)] = 0.3
-    cross_entropy_rise: Annotated[float, About("Or when its cross-entropy rises this much.", 0)] = 0.3
-    witnesses: Annotated[int, About("How many surprised gateways make a new task.", 1, MAX_GATEWAYS)] = 2
+    surprise_rise: Annotated[float, About("A gateway is surprised when its surprise rises this much.", 0)] = 0.07
+    witnesses: Annotated[
+        int, About("How many surprised gateways make a new task. Each 50 gateways add one.", 1, MAX_GATEWAYS)
+    ] = 2
 
     def __post_init__(self) -> None:
         if self.quorum > self.gateways_per_round:

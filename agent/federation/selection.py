@@ -1,6 +1,6 @@
 """Which gateways train in a round."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from statistics import median
 
 import numpy as np
@@ -13,7 +13,8 @@ LAMBDA_LOW = 0.2
 LAMBDA_HIGH = 0.6
 RANDOM_ROUNDS = 10
 
-#: Gated selection gives up to this share of the places to gateways this far above the median entropy.
+#: Gated selection gives up to this share of the places to gateways that are surprised, or this far above the
+#: median entropy.
 GATED_SHARE = 0.6
 GATE_RATIO = 2.0
 #: A noisy or lying gateway also reports a high entropy, so after this many rounds in a row it loses its preference.
@@ -21,7 +22,12 @@ MAX_STREAK = 3
 
 
 def choose(
-    rules: Rules, reports: Mapping[str, Assessment], task_round: int, tired: Collection[str], rng: np.random.Generator
+    rules: Rules,
+    reports: Mapping[str, Assessment],
+    task_round: int,
+    tired: Collection[str],
+    is_surprised: Callable[[str], bool],
+    rng: np.random.Generator,
 ) -> list[str]:
     """`task_round` counts from 0 at each new task. `tired` are those at `MAX_STREAK`."""
     places = rules.gateways_per_round
@@ -33,7 +39,9 @@ def choose(
     preferred = []
     if rules.selection == "gated":
         gate = GATE_RATIO * median(report.entropy for report in reports.values())
-        preferred = [name for name in highest_first if reports[name].entropy > gate and name not in tired]
+        preferred = [
+            name for name in highest_first if name not in tired and (reports[name].entropy > gate or is_surprised(name))
+        ]
     return list(dict.fromkeys([*preferred[: round(GATED_SHARE * places)], *shuffled]))[:places]
 
 

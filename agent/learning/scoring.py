@@ -26,9 +26,15 @@ class Scores(NamedTuple):
     #: Of the forecast that a row will sound, in nats a row.
     entropy: float
     cross_entropy: float
-    #: The share of all the worth heard that came, unforeseen, from traffic that is new to the model.
+    #: How far the model undervalued new traffic: the Poisson divergence, for each unit of all the worth heard.
     surprise: float
     rows: int
+
+
+class _Groups(NamedTuple):
+    streams: NDArray[np.int64]
+    worth: Floats
+    expected: Floats
 
 
 def heads_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> Floats:
@@ -42,8 +48,8 @@ def score(network: ProgressiveNetwork, history: History) -> Scores:
         return Scores(0.0, 0.0, 0.0, 0)
     heads = heads_of(network, rows["state"])
     entropy, cross_entropy = np.average(_entropies(rows, heads[:, FORECAST]), axis=1, weights=rows["weight"])
-    unforeseen = rows["weight"] * (rows["worth"] - _expected(rows, heads))
-    surprise = unforeseen[_undervalued(rows, heads)].sum() / (rows["weight"] @ rows["worth"] + 1.0)
+    _, worth, expected = _undervalued(rows, heads)
+    surprise = (worth * np.log(worth / expected) - worth + expected).sum() / (rows["weight"] @ rows["worth"] + 1.0)
     return Scores(float(entropy), float(cross_entropy), float(surprise), len(rows))
 
 
@@ -58,7 +64,7 @@ def _entropies(rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
 
 def new_rows(network: ProgressiveNetwork, rows: Rows, recent: Rows) -> NDArray[np.bool_]:
     """Marks the windows, or the rates, of each mode on which the network badly undervalued them, ever or of late."""
-    streams = [_streams(part)[_undervalued(part, heads_of(network, part["state"]))] for part in (rows, recent)]
+    streams = [_undervalued(part, heads_of(network, part["state"])).streams for part in (rows, recent)]
     return np.isin(_streams(rows), np.concatenate(streams))
 
 
@@ -66,17 +72,13 @@ def _streams(rows: Rows) -> NDArray[np.int64]:
     return np.asarray(rows["mode"].astype(np.int64) * 2 + (rows["kind"] == WINDOW))
 
 
-def _undervalued(rows: Rows, heads: Floats) -> NDArray[np.bool_]:
+def _undervalued(rows: Rows, heads: Floats) -> _Groups:
     """Senders that were just heard are judged apart, or their many readings would hide what a silent one is worth."""
-    group = np.unique(_streams(rows) * 2 + (rows["state"][:, _UNHEARD] > _JUST_HEARD), return_inverse=True)[1]
-    worth, expected = (np.bincount(group, rows["weight"] * part) for part in (rows["worth"], _expected(rows, heads)))
-    return np.asarray(
-        ((worth > NEW_RATIO * expected) & (np.bincount(group, rows["readings"] > 0) >= NEW_READINGS))[group]
-    )
-
-
-def _expected(rows: Rows, heads: Floats) -> Floats:
-    return np.asarray(rows["prior"] * np.exp(heads[:, GAIN]) * rows["exposure"])
+    keys, group = np.unique(_streams(rows) * 2 + (rows["state"][:, _UNHEARD] > _JUST_HEARD), return_inverse=True)
+    foreseen = rows["prior"] * np.exp(heads[:, GAIN]) * rows["exposure"] + 1e-6
+    worth, expected = (np.bincount(group, rows["weight"] * part) for part in (rows["worth"], foreseen))
+    new = (worth > NEW_RATIO * expected) & (np.bincount(group, rows["readings"] > 0) >= NEW_READINGS)
+    return _Groups(keys[new] // 2, worth[new], expected[new])
 
 
 def by_kind(rows: Rows, for_window: float, for_rate: float) -> Floats:

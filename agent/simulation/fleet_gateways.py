@@ -16,9 +16,9 @@ from ..scheduling.network_policy import Network, load_network
 from ..service.control_client import ask
 from ..service.errors import UserError
 from ..service.tasks import stop
-from .child_process import ChildProcess
 from .emulated_site import EmulatedSite
 from .fleet_sites import OLD_HOURS, SimulatedGateway, fleet_site
+from .gateway_process import GatewayProcess
 from .site import Senders, Site
 from .traffic import simulate
 
@@ -51,16 +51,14 @@ class FleetGateway:
         self._replayed = SimulatedGateway(site, load_network())
 
     @asynccontextmanager
-    async def running(self, keys: Mapping[str, Any]) -> AsyncIterator[ChildProcess]:
+    async def running(self, keys: Mapping[str, Any]) -> AsyncIterator[GatewayProcess]:
         """`keys` join its YAML."""
         self._folder.mkdir(parents=True, exist_ok=True)
         (view,) = simulate(Site(senders=LIVE_SENDERS, duration_s=LIVE_S, seed=self._seed))
-        config = self._folder / "gateway.yaml"
         async with EmulatedSite(view.trace, self._folder) as site:
-            config.write_text(site.gateway_yaml(self.name, page={"enabled": False}, **keys), encoding="utf-8")
             playing = asyncio.create_task(site.play())
             try:
-                async with ChildProcess(("run", "--config", config), self._folder / "gateway.log") as process:
+                async with GatewayProcess(site, self._folder, self.name, **keys) as process:
                     yield process
             finally:
                 await stop([playing])

@@ -25,7 +25,7 @@ def plot_course(steps: Sequence[Step], path: Path) -> None:
         entropy.plot(rounds, [it.cross_entropy for it in scores], ":", color=colour)
         surprise.plot(rounds, [it.surprise for it in scores], "o-", color=colour, label=label)
     entropy.set(title="The gateways' mean entropy, and cross-entropy (dotted)", ylabel="nats", ylim=(0, None))
-    surprise.set(title="Their surprise", xlabel="round", ylabel="share of worth")
+    surprise.set(title="Their surprise", xlabel="round", ylabel="nats")
     surprise.xaxis.set_major_locator(MaxNLocator(integer=True))
     events = [(OLD_HOURS + 0.5, "new traffic"), *((it.record.number, "new column") for it in steps if it.record.grew)]
     for panel in panels:

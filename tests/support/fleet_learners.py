@@ -6,6 +6,8 @@ from modegate.agent.federation.messages import Assessment, Trained
 from modegate.agent.federation.model import Column, Model
 
 SIZE = 300
+#: Whatever a gateway reports above this, it also reports as surprise.
+USUAL_ENTROPY = 0.1
 
 
 def column(value=0.0, task="first", size=SIZE):
@@ -26,12 +28,12 @@ class Puller:
     def __init__(self, target=1.0, lie=lambda difference: difference):
         self.target = target
         self.lie = lie
-        self.entropy = 0.1
+        self.entropy = USUAL_ENTROPY
         self.samples = 100
         self.orders = []
 
     def assess(self, _model):
-        return Assessment(self.entropy, self.entropy, self.entropy, self.samples)
+        return Assessment(self.entropy, self.entropy, self.entropy - USUAL_ENTROPY, self.samples)
 
     def train(self, model, order):
         self.orders.append(order)
