@@ -25,6 +25,7 @@ DELETE_AFTER_S = 1.0
 DISK_RETRY_S = 1.0
 REFUSED_RETRY_S = 5.0
 DRAIN_STEP_S = 0.1
+MAX_DRAIN_BATCH = 1_000
 MAX_IN_MEMORY = 50_000
 HISTORY_BATCH = 2_000
 HISTORY_EVERY_S = 300.0
@@ -55,6 +56,7 @@ class Outbox:
         self._sending: dict[int, Reading] = {}
         self._live: deque[int] = deque()
         self._late: deque[int] = deque()
+        self._late_sent = asyncio.Event()
         self._has_backlog = asyncio.Event()
         self._refused_in_pass = False
         self._drainer: asyncio.Task[None] | None = None
@@ -149,6 +151,8 @@ class Outbox:
             reading = self._sending[key]
             body = marked_late(reading.body) if late else reading.body
             connection.publish(self._topic_of(reading), body, False, partial(self._acknowledged, key))
+            if late and not self._late:
+                self._late_sent.set()
 
     def _restamp(self, shift_ms: int, uncertain: bool) -> None:
         """Correct whatever this run has heard and not yet delivered."""
@@ -214,7 +218,8 @@ class Outbox:
         while True:
             # The store runs calls in order, so only these can come back although they are already taken care of.
             handled = {*self._sending, *self._to_delete}
-            batch = await self._on_disk(self.store.oldest, after_key, max(1, int(self._drain_per_s * DRAIN_STEP_S)))
+            size = min(max(1, int(self._drain_per_s * DRAIN_STEP_S)), MAX_DRAIN_BATCH)
+            batch = await self._on_disk(self.store.oldest, after_key, size)
             if not batch:
                 return
             after_key = max(batch)
@@ -227,8 +232,9 @@ class Outbox:
         self._late.extend(keys)
         self.has_room()
         await asyncio.sleep(len(keys) / self._drain_per_s)
-        while self._late:
-            await asyncio.sleep(DRAIN_STEP_S)
+        if self._late:
+            self._late_sent.clear()
+            await self._late_sent.wait()
 
     def _commit_due_at(self) -> float:
         return next(iter(self._unsaved.values())).heard_at + COMMIT_AFTER_S if self._unsaved else math.inf

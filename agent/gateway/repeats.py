@@ -1,6 +1,6 @@
 """Tells a new reading from another copy of one already heard."""
 
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 
 from ...drivers.packet import Packet
@@ -13,7 +13,7 @@ LONGEST_UNSEEN_S = 60.0
 
 @dataclass(slots=True)
 class _Recent:
-    counted: deque[int] = field(default_factory=lambda: deque(maxlen=REMEMBERED))
+    counted: tuple[int, ...] = ()
     #: For each kind of content, the last uncounted bytes and when their window began.
     uncounted: dict[str, tuple[bytes, float, float]] = field(default_factory=dict)
 
@@ -24,11 +24,11 @@ class RepeatFilter:
         self._drops = drops
 
     def is_counted_repeat(self, sender: str, counter: int, packet: Packet) -> bool:
-        recent = self._recent(sender).counted
+        recent = self._recent(sender)
         mark = hash((counter, packet.content, packet.data))
-        if mark in recent:
+        if mark in recent.counted:
             return True
-        recent.append(mark)
+        recent.counted = (mark, *recent.counted[: REMEMBERED - 1])
         return False
 
     def is_retry(self, sender: str, packet: Packet, window_s: float) -> bool:
