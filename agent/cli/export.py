@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ..field.export import open_readings, write_csv, write_json_lines
+    from ..field.export import open_readings, unknown_sensors, write_csv, write_json_lines
     from ..field.state_dir import find_state_dir
     from ..gateway.watch.history import Selection
 
@@ -29,4 +29,6 @@ def run(arguments: Namespace) -> int:
     with open(output or sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=bool(output)) as file:
         count = write(readings, file)
     print(f"Exported {count:,} reading(s).", file=sys.stderr)
+    for advice in unknown_sensors(state_dir, arguments.sensor) if arguments.sensor and not count else ():
+        print(advice, file=sys.stderr)
     return 0

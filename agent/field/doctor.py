@@ -5,6 +5,7 @@ import os
 import pwd
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from ..gateway.config import Config, load_config
@@ -18,6 +19,8 @@ from .state_dir import DEFAULT_STATE_DIR, find_state_dir
 from .status import Status, fetch_status
 
 SERVICE_USER = "modegate"
+#: By the unit's sandbox.
+HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp")
 LEAST_FREE_BYTES = 20 * 2**20
 _MOST_NAMES = 5
 
@@ -31,7 +34,7 @@ async def examine(path: Path) -> AsyncIterator[Finding]:
         yield (
             fault_from("YAML", str(error))
             if path.exists()
-            else fault("YAML", f"{path} is missing", "Run `modegate init`")
+            else fault("YAML", f"{path} is missing", "Run `sudo modegate init`")
         )
     try:
         state_dir = find_state_dir(path)
@@ -41,7 +44,8 @@ async def examine(path: Path) -> AsyncIterator[Finding]:
         status = await asyncio.to_thread(fetch_status, state_dir)
         yield ok("service", f"running as {status['gateway']}")
     except NotRunningError:
-        yield note("service", "not running", "Start it: `sudo systemctl start modegate`")
+        cure = "Run `sudo systemctl start modegate`. If it stops again, `systemctl status modegate` says why"
+        yield note("service", "not running", cure)
     except UserError as error:  # it may hold the ports, so they are left alone
         yield fault_from("service", str(error))
         return
@@ -76,16 +80,23 @@ def _check_files(config: Config | None, account: Account) -> Iterator[Finding]:
     """Root can read what the service cannot."""
     if not config:
         return
-    mqtt = config.settings.mqtt
-    tls = mqtt and mqtt.tls
-    for path in (
-        config.path,
-        mqtt and mqtt.password_file,
-        *((tls.ca_file, tls.cert_file, tls.key_file) if tls else ()),
-    ):
-        if path and not account.may(os.R_OK, path):
-            cure = f"Run `sudo chown root:{account.name} {path}` and `sudo chmod 640 {path}`"
-            yield fault("permission", f"the user {account.name} may not read {path}", cure)
+    parts = config.settings, config.fleet, *config.payloads.values()
+    named = (path for part in parts for path in _paths(part) if path.is_file())
+    for path in dict.fromkeys(it.resolve() for it in (config.path, *named)):
+        cause = f"the user {account.name} may not read {path}"
+        hidden = account.name == SERVICE_USER and any(map(path.is_relative_to, HIDDEN_FROM_SERVICE))
+        if hidden or not all(account.may(os.X_OK, folder) for folder in path.parents):
+            yield fault("permission", f"{cause}, as its folder is closed", "Move it to /etc/modegate")
+        elif not account.may(os.R_OK, path):
+            yield fault("permission", cause, f"Run `sudo chown root:{account.name} {path}` and `sudo chmod 640 {path}`")
+
+
+def _paths(settings: object) -> Iterator[Path]:
+    if isinstance(settings, Path):
+        yield settings
+    elif is_dataclass(settings) and not isinstance(settings, type):
+        for field in fields(settings):
+            yield from _paths(getattr(settings, field.name))
 
 
 def _check_disk(state_dir: Path, account: Account, status: Status | None) -> Finding:

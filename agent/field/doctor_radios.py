@@ -26,7 +26,7 @@ async def check_radio(radio: RadioConfig, account: Account, status: Status | Non
     if running and not error:
         if not running["firmware"]:
             return note(subject, "the gateway is still opening it", "Run doctor again in half a minute")
-        return ok(subject, f"{running['firmware']}, {running['packets']:,} packets heard")
+        return ok(subject, f"firmware {running['firmware']}, {running['packets']:,} packets heard")
     if radio.driver_name == "bluetooth":
         finding = await _check_bluetooth(subject, radio.settings.adapter)
     elif radio.port and (obstacle := _check_port(subject, radio.port, account, status["pid"] if status else None)):
@@ -89,4 +89,4 @@ async def _check_module(subject: str, radio: RadioConfig, gateway_runs: bool) ->
         return fault(subject, cause, f"Set `baud: {module.baud}` on this radio")
     if (stable := machine.stable_name(port)) != port and "/serial/by-" not in port:
         return note(subject, f"it works, but {port} may be another module after a reboot", f"Set `port: {stable}`")
-    return ok(subject, f"{driver} answers, {module.firmware}")
+    return ok(subject, f"{driver} answers, firmware {module.firmware}")

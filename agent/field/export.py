@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from ..gateway.store import FILE_NAME
 from ..gateway.watch.history import Selection, stored_readings
 from ..service.control_client import NotRunningError, ask
 from ..service.errors import UserError
-from ..service.text import spreadsheet_text
+from ..service.text import printable, quoted, spreadsheet_text, suggest
 
 BEFORE_VALUES = ("time", "sensor")
 AFTER_VALUES = (
@@ -40,6 +40,17 @@ def open_readings(state_dir: Path, selection: Selection) -> Readings:
     if not (state_dir / FILE_NAME).exists():
         raise UserError(f"{state_dir} holds no readings. If the gateway uses another YAML, name it with --config.")
     return partial(stored_readings, state_dir, selection, undelivered=True)
+
+
+def unknown_sensors(state_dir: Path, wanted: Sequence[str]) -> list[str]:
+    """What to say of each name that no stored reading has."""
+    stored = stored_readings(state_dir, Selection(), undelivered=True)
+    names = {reading["sensor"].casefold(): reading["sensor"] for reading, _ in stored}
+    return [
+        printable(f"No stored reading is from {quoted(name)}. {suggest(name, sorted(names.values()))}")
+        for name in wanted
+        if name.casefold() not in names
+    ]
 
 
 def write_json_lines(readings: Readings, file: TextIO) -> int:

@@ -12,8 +12,9 @@ from .probes import Module
 
 _RADIO_NAMES = {"lora": "lora", "zigbee": "mesh", "rfid": "tags"}
 _HEAD = """\
+# yaml-language-server: $schema=/usr/share/modegate/gateway.schema.json
 # After a change: `modegate check`, then `sudo systemctl reload modegate`.
-# `modegate schema` describes every key.
+# `modegate schema --reference` describes every key.
 """
 _NO_BROKER = """\
 # With no broker, readings stay on the gateway, where `modegate export` reads them.
@@ -63,7 +64,7 @@ def first_yaml(
         assert driver
         stem = _RADIO_NAMES[driver.kind]
         used[stem] += 1
-        radios.append(f"  {stem}{used[stem] if used[stem] > 1 else ''}:  # {printable(module.firmware)}\n")
+        radios.append(f"  {stem}{used[stem] if used[stem] > 1 else ''}:  # firmware {printable(module.firmware)}\n")
         radios += (f"    {line}\n" for line in _radio_keys(port, module, driver.settings_type.baud, region))
         if stem == "lora":
             radios.append(_LORA_MODES)

@@ -128,7 +128,8 @@ async def _probe(port: str) -> Module | None:
     except (PortError, SettingError) as error:
         _say(f"{str(error).rstrip('.')}.")
         return None
-    _say(f"{port}: " + (f"{module.driver} at {module.baud} baud, {module.firmware}" if module else "no known module"))
+    found = f"{module.driver} at {module.baud} baud, firmware {module.firmware}" if module else "no known module"
+    _say(f"{port}: {found}")
     return module
 
 

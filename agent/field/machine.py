@@ -55,7 +55,13 @@ def holders(port: str) -> dict[int, str]:
                 with suppress(OSError):
                     if str(descriptor.readlink()) == device and int(process.name) != os.getpid():
                         found[int(process.name)] = _read(process / "comm")
-    return found
+    return {pid: name for pid, name in found.items() if not _provides(pid, device)}
+
+
+def _provides(pid: int, device: str) -> bool:
+    """Whether it is the far end of this pseudo-terminal, as socat or the simulator is."""
+    index = f"tty-index:\t{device.removeprefix('/dev/pts/')}"
+    return any(index in _read(details).splitlines() for details in (ROOT / f"proc/{pid}/fdinfo").glob("*"))
 
 
 def is_console(port: str) -> bool:

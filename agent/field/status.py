@@ -45,11 +45,25 @@ def _summary(status: Status) -> list[str]:
         "backlog": f"{outbox['backlog']:,}{shed}",
         "policy": status["policy"] + (f" ({status['model_error']})" if status["model_error"] else ""),
         "in turn": ", ".join(in_turn),
-        **{key: _flat(status.get(key)) for key in ("model", "entropy", "round")},
+        "model": (model := status.get("model")) and _model(model),
+        "entropy": _flat(status.get("entropy")),
+        "round": (fleet_round := status.get("round")) and _round(fleet_round),
         "dropped": _flat(status["dropped"]),
     }
-    head = f"{status['gateway']}: modegate {status['version']}, up {duration(status['uptime_s'])}"
+    release = f"modegate {status['version']}, YAML {status['config_sha256'][:12]}"
+    head = f"{status['gateway']}: {release}, up {duration(status['uptime_s'])}"
     return [head, *(f"  {name:<9}{text}" for name, text in facts.items() if text)]
+
+
+def _model(model: Status) -> str:
+    name = f"{model['name']} ({model['sha256'][:12]})"
+    return ", ".join(filter(None, (name, model["on_probation"] and "on probation", model["last_event"])))
+
+
+def _round(fleet_round: Status) -> str:
+    version = fleet_round.get("model_version")
+    words = fleet_round["number"], fleet_round["state"], version and f"fleet model {version}"
+    return ", ".join(str(word) for word in words if word)
 
 
 def _flat(fact: object) -> str:

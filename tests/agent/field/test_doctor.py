@@ -4,6 +4,7 @@ import os
 import pytest
 
 from modegate.agent.field import doctor, probes
+from modegate.agent.field.machine import Account
 from support.certificates import Authority
 from support.field import gas_site, hear
 from support.gateway import radio_state
@@ -71,12 +72,30 @@ async def test_no_permission_is_judged_for_the_services_user(bench, faults):
     assert "has no permission to open" in await faults()
 
 
+async def test_a_key_file_that_only_root_may_read(bench, faults, monkeypatch):
+    await gas_site(bench)
+    (bench.folder / "keys").write_text(f"26011BDA {'ab' * 16} {'cd' * 16}\n")
+    bench.settings["payloads"]["wan"] = {"format": "lorawan", "keys": "keys"}
+    monkeypatch.setattr(Account, "may", lambda self, access, path: path.name != "keys")
+    assert f"chmod 640 {bench.folder}/keys" in await faults()
+    monkeypatch.setattr(Account, "may", lambda self, access, path: path != bench.folder)
+    assert "keys, as its folder is closed. Move it" in await faults()
+
+
 @pytest.mark.parametrize(
     ("program", "cure"), [("ModemManager", "disable --now ModemManager"), ("agetty", "mask --now serial-getty@")]
 )
 async def test_a_port_that_another_program_holds(bench, faults, hold, program, cure):
     hold((await bench.add_radio("lora", "rak3172")).path, program)
     assert cure in await faults()
+
+
+async def test_the_far_end_of_a_pseudo_terminal_is_no_rival(bench, root, faults, hold):
+    port = (await bench.add_radio("lora", "rak3172")).path
+    hold(port, "socat")
+    (root / "proc/4000001/fdinfo").mkdir()
+    (root / "proc/4000001/fdinfo/4").write_text(f"pos:\t0\ntty-index:\t{port.resolve().name}\n")
+    assert await faults() == ""
 
 
 async def test_a_port_locked_by_a_program_that_cannot_be_seen(bench, faults):

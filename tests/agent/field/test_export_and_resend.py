@@ -57,6 +57,11 @@ def test_by_time_and_sensor_as_json_lines(stopped, tmp_path):
     assert (tmp_path / "out.jsonl").read_bytes() == reading(2, b=2).body + b"\n"
 
 
+def test_a_misspelt_sensor_is_named(stopped, capfd):
+    assert main([*stopped, "--sensor", "ch-4"]) == 0
+    assert "No stored reading is from 'ch-4'. Did you mean 'ch4'?" in capfd.readouterr().err
+
+
 def test_the_gateways_own_files_are_safe(stopped, tmp_path):
     state = tmp_path / "state"
     for path in (state, *state.iterdir()) if os.geteuid() == 0 else ():

@@ -18,7 +18,7 @@ from support.zigbee import bought_sensor
 async def test_status_while_the_yaml_is_broken(bench):
     await gas_site(bench, **{"ch4-return": {}, HOSTILE: {}, "absent": {}})
     async with bench.gateway() as gateway:
-        gateway.context.status_parts.append(lambda: {"round": {"number": 7}})
+        gateway.context.status_parts.append(lambda: {"round": {"number": 7, "state": "idle"}})
         await hear(bench, gateway, 1, 2, 5, {"id": 13, "note": "\x1b]0;title\x07"}, b"??")
         path = bench.write()
         path.write_text(f"\tradios: [\n{path.read_text()}")
@@ -26,7 +26,8 @@ async def test_status_while_the_yaml_is_broken(bench):
     lines = {line.split()[0]: " ".join(line.split()) for line in words.out.split("\n") if line}
     assert lines["ch4-return"].endswith("dBm 50% ch4_percent=0.42 %")
     assert lines["absent"] == "absent waiting - - -"
-    assert (lines["backlog"], lines["round"]) == ("backlog 5", "round number 7")
+    assert (lines["backlog"], lines["round"]) == ("backlog 5", "round 7, idle")
+    assert data["config_sha256"][:12] in lines["face-3:"]
     assert "undecoded" in lines["lora-unknown"]
     assert words.out.replace("\n", "").isprintable()
     assert [sender["name"] for sender in data["senders"]] == ["ch4-return", HOSTILE, "absent", "lora-unknown"]
