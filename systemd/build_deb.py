@@ -17,12 +17,16 @@ from modegate.systemd.deb_libraries import ARMHF_FROM_DEBIAN, INSTALLED, byte_co
 
 class Release(NamedTuple):
     number: int
+    codename: str
     glibc_minor: int
     architectures: tuple[str, ...]
 
 
 #: By Python version. No TFLite runtime has a wheel for 32-bit Debian 13.
-RELEASES = {"3.11": Release(12, 36, ("arm64", "amd64", "armhf")), "3.13": Release(13, 41, ("arm64", "amd64"))}
+RELEASES = {
+    "3.11": Release(12, "bookworm", 36, ("arm64", "amd64", "armhf")),
+    "3.13": Release(13, "trixie", 41, ("arm64", "amd64")),
+}
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 HERE = Path(__file__).resolve().parent
