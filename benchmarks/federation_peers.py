@@ -15,8 +15,6 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from report import Report
-
 from support.fleet import Fleet, Process, memory_mib
 from support.mosquitto import is_listening
 from support.waiting import eventually
@@ -107,7 +105,7 @@ def in_namespace(contender):
     return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def beside_flower(report: Report) -> None:
+def flower(report):
     ours = in_namespace("ours")
     for name, figure in ours.items():
         report.note(f"bare rounds, ours: {name}", figure)
@@ -115,11 +113,11 @@ def beside_flower(report: Report) -> None:
     if "FLOWER_PYTHON" not in os.environ:
         print("Flower was not run: set FLOWER_PYTHON to a Python that has flwr.")
         return
-    flower = in_namespace("flower")
-    for name, figure in flower.items():
+    theirs = in_namespace("flower")
+    for name, figure in theirs.items():
         report.note(f"bare rounds, Flower: {name}", figure)
-    report.at_most("time of a round, to Flower's", ours["round_ms"] / flower["round_ms"], 0.5)
-    report.at_most("bytes of a round, to Flower's", ours["kilobytes"] / flower["kilobytes"], 0.25)
+    report.at_most("time of a round, to Flower's", ours["round_ms"] / theirs["round_ms"], 0.5)
+    report.at_most("bytes of a round, to Flower's", ours["kilobytes"] / theirs["kilobytes"], 0.25)
 
 
 if __name__ == "__main__":

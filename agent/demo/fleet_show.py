@@ -58,7 +58,7 @@ class FleetShow:
         async with aclosing(an_hour_a_round(gateways, aggregator_dir)) as rounds:
             async for record in rounds:
                 statuses = {gateway.name: await gateway.status() for gateway in gateways}
-                print(screens.round_lines(record, gateways[0].hours, statuses), flush=True)
+                print(screens.round_lines(record, statuses), flush=True)
                 if gateways[0].hours == OLD_HOURS:
                     print(screens.arrival(gateways[-1].name), flush=True)
                 trained, version = trained + bool(record["accepted"]), record["version"]

@@ -10,7 +10,8 @@ from .history import History, states_of
 from .local import train
 from .scoring import CHUNK, RECENT_S, new_rows, score
 
-LEAST_SURPRISE = 0.05
+#: More than a fleet asks of a witness, since this one has no second.
+LEAST_SURPRISE = 0.1
 STEPS = 1500
 
 

@@ -1,5 +1,6 @@
 """How well a model foresaw what a gateway heard."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ RECENT_S = 2 * EPISODE_S
 #: Traffic is new to a model if its readings were worth this many times what the model said, over this many of them.
 NEW_RATIO = 1.8
 NEW_READINGS = 5
+#: Many ordinary sites have a little such traffic. Below this surprise, training on it gained nothing.
+WORTH_LEARNING = 0.05
 #: Rows scored at once, which bounds the trainer's memory.
 CHUNK = 2048
 _UNHEARD = list(FEATURES).index("unheard_s")
@@ -31,12 +34,6 @@ class Scores(NamedTuple):
     rows: int
 
 
-class _Groups(NamedTuple):
-    streams: NDArray[np.int64]
-    worth: Floats
-    expected: Floats
-
-
 def heads_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> Floats:
     starts = range(0, max(len(states), 1), CHUNK)
     return np.concatenate([network.score(states_of(states[start : start + CHUNK])) for start in starts])
@@ -48,9 +45,7 @@ def score(network: ProgressiveNetwork, history: History) -> Scores:
         return Scores(0.0, 0.0, 0.0, 0)
     heads = heads_of(network, rows["state"])
     entropy, cross_entropy = np.average(_entropies(rows, heads[:, FORECAST]), axis=1, weights=rows["weight"])
-    _, worth, expected = _undervalued(rows, heads)
-    surprise = (worth * np.log(worth / expected) - worth + expected).sum() / (rows["weight"] @ rows["worth"] + 1.0)
-    return Scores(float(entropy), float(cross_entropy), float(surprise), len(rows))
+    return Scores(float(entropy), float(cross_entropy), sum(_surprises(rows, heads).values()), len(rows))
 
 
 def _entropies(rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
@@ -64,21 +59,25 @@ def _entropies(rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:
 
 def new_rows(network: ProgressiveNetwork, rows: Rows, recent: Rows) -> NDArray[np.bool_]:
     """Marks the windows, or the rates, of each mode on which the network badly undervalued them, ever or of late."""
-    streams = [_undervalued(part, heads_of(network, part["state"])).streams for part in (rows, recent)]
-    return np.isin(_streams(rows), np.concatenate(streams))
+    found = [_surprises(part, heads_of(network, part["state"])) for part in (rows, recent)]
+    return np.isin(_streams(rows), [stream for each in found for stream in each if each[stream] >= WORTH_LEARNING])
 
 
 def _streams(rows: Rows) -> NDArray[np.int64]:
     return np.asarray(rows["mode"].astype(np.int64) * 2 + (rows["kind"] == WINDOW))
 
 
-def _undervalued(rows: Rows, heads: Floats) -> _Groups:
-    """Senders that were just heard are judged apart, or their many readings would hide what a silent one is worth."""
+def _surprises(rows: Rows, heads: Floats) -> dict[int, float]:
+    """By stream. Senders that were just heard are judged apart, or they would hide what a silent one is worth."""
     keys, group = np.unique(_streams(rows) * 2 + (rows["state"][:, _UNHEARD] > _JUST_HEARD), return_inverse=True)
     foreseen = rows["prior"] * np.exp(heads[:, GAIN]) * rows["exposure"] + 1e-6
     worth, expected = (np.bincount(group, rows["weight"] * part) for part in (rows["worth"], foreseen))
-    new = (worth > NEW_RATIO * expected) & (np.bincount(group, rows["readings"] > 0) >= NEW_READINGS)
-    return _Groups(keys[new] // 2, worth[new], expected[new])
+    surprises: dict[int, float] = defaultdict(float)
+    readings = np.bincount(group, rows["readings"] > 0)
+    for it in np.flatnonzero((worth > NEW_RATIO * expected) & (readings >= NEW_READINGS)):
+        divergence = worth[it] * np.log(worth[it] / expected[it]) - worth[it] + expected[it]
+        surprises[keys[it] // 2] += float(divergence / worth.sum())
+    return surprises
 
 
 def by_kind(rows: Rows, for_window: float, for_rate: float) -> Floats:

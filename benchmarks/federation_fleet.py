@@ -1,0 +1,168 @@
+"""Thirty simulated gateways train a new column: by each rule of selection, beside other methods, and with liars.
+
+Each seed draws the six that have the geophones, the liars, and the sites on which models are tried. Rounds count from
+the one that grows the column. Coverage is with the model that an honest gateway's gate has passed, and that gateway has
+never met a geophone unless all have.
+"""
+
+from functools import cache
+from statistics import fmean
+
+import numpy as np
+from federation_recordings import BASE, GATEWAYS, TEACHERS, in_parallel, with_geophones
+
+from modegate.agent.federation.local import LocalFleet
+from modegate.agent.federation.messages import Trained
+from modegate.agent.federation.progressive import to_column, to_network
+from modegate.agent.federation.rules import Rules
+from modegate.agent.learning import alone, local
+from modegate.agent.learning.history import EPISODE_S, Episode, History, states_of
+from modegate.agent.simulation.fleet_sites import OLD_HOURS, as_int8, heard_with, trial_scenes
+from modegate.agent.simulation.fleet_stations import Station, with_new_column
+from modegate.models.fitting import fit
+from modegate.models.heads import HEADS
+
+SEEDS = range(5)
+ROUNDS, MOST_ROUNDS = 8, 30
+SITES, HOURS = 3, 1.5
+SELECTIONS = ("gated", "entropy", "random")
+LIES = {
+    "garbage": lambda change, rng: rng.normal(0, 1000, change.shape).astype(np.float32),
+    "scaled": lambda change, _rng: 100 * change,
+    "sign-flipped": lambda change, _rng: -10 * change,
+}
+
+
+class Liar:
+    """It never declines an order."""
+
+    def __init__(self, station, lie, rng):
+        self.assess, self._station, self._lie, self._rng = station.assess, station, lie, rng
+
+    def train(self, model, order):
+        honest, start = self._station.train(model, order).weights, model.active.weights
+        return Trained({key: it + self._lie(honest[key] - it, self._rng) for key, it in start.items()}, 10**6)
+
+
+class PlainStation(Station):
+    """Trains on all of its own rows, with no replay of old tasks and no distillation."""
+
+    def train(self, model, order):
+        network, rows, rng = to_network(model), self.history.rows, np.random.default_rng(order.round)
+
+        def draw():
+            new = rng.choice(rows, local.HALF_BATCH, p=rows["weight"].astype(float) / rows["weight"].sum(dtype=float))
+            batch = local.Batch(states_of(new["state"]), new, np.zeros((len(new), HEADS)))
+            return batch.states, lambda heads: batch.error(np.tile(heads, (2, 1)))[: len(new)]
+
+        fit(network, draw, order.steps, local.RATE)
+        return Trained(to_column(network.active).weights, len(rows))
+
+
+class Trial:
+    def __init__(self, seed):
+        self.seed = seed
+        self._scenes = trial_scenes(SITES * len(SEEDS), HOURS)[seed :: len(SEEDS)]
+        self._recordings = [with_geophones()[it].episodes for it in np.random.default_rng(seed).permutation(GATEWAYS)]
+        self._heard = {}
+
+    def heard(self, network):
+        if (key := network.active.flat.tobytes()) not in self._heard:
+            self._heard[key] = heard_with(as_int8(network, BASE), self._scenes)
+        return self._heard[key]
+
+    def stations(self, teachers, kind=Station):
+        return {
+            f"g{number:02}": kind(episodes if number < teachers else episodes[:OLD_HOURS], BASE, number)
+            for number, episodes in enumerate(self._recordings)
+        }
+
+    def rounds(self, selection=Rules.selection, teachers=TEACHERS, lie=None):
+        """Gives the last gateway's model after each."""
+        rng, learners = np.random.default_rng(self.seed), self.stations(teachers)
+        *others, last = learners
+        for name in rng.choice(others, GATEWAYS // 5 if lie else 0, replace=False):
+            learners[name] = Liar(learners[name], LIES[lie], rng)
+        fleet = LocalFleet(Rules(selection=selection), with_new_column(BASE, self.seed), learners, seed=self.seed)
+        while True:
+            if fleet.round().accepted:
+                learners[last].offer(fleet.model)
+            yield learners[last].running
+
+    def at_the_end(self, networks):
+        return self.heard([next(networks) for _ in range(ROUNDS)][-1])
+
+    def plain(self):
+        rules, learners = Rules(selection="random"), self.stations(TEACHERS, PlainStation)
+        fleet = LocalFleet(rules, with_new_column(BASE, self.seed), learners, seed=self.seed, clip=False)
+        while True:
+            fleet.round()
+            yield to_network(fleet.model)
+
+    def trained_on(self, recordings):
+        """In one place. The modes of different gateways are kept apart, as they are in the fleet."""
+
+        def pooled(hour):
+            parts = [episodes[hour].rows.copy() for episodes in recordings]
+            for number, rows in enumerate(parts):
+                rows["mode"] += number
+            return Episode(np.concatenate(parts), EPISODE_S)
+
+        network, history = to_network(with_new_column(BASE, self.seed)), map(pooled, range(len(recordings[0])))
+        flat, _ = local.train(network, History(tuple(history)), BASE.anchors, alone.STEPS, self.seed)
+        return self.heard(network.with_active(flat))
+
+    def compare(self):
+        """What each method hears, and each rule's rounds to 90% of centralised training's gain on the new traffic."""
+        shipped, central = self.heard(BASE.network), self.trained_on(self._recordings[:TEACHERS])
+        goal = shipped.new + 0.9 * (central.new - shipped.new)
+        heard = {
+            "shipped model": shipped,
+            "centralised": central,
+            "one of the six alone": self.trained_on(self._recordings[:1]),
+            "plain FedAvg": self.at_the_end(self.plain()),
+            "federated": self.at_the_end(self.rounds()),
+            "federated, all have it": self.at_the_end(self.rounds(teachers=GATEWAYS)),
+        }
+        needed = {}
+        for selection in SELECTIONS:
+            numbered = zip(range(1, MOST_ROUNDS), self.rounds(selection), strict=False)
+            needed[selection] = next((n for n, network in numbered if self.heard(network).new >= goal), MOST_ROUNDS)
+        return heard, needed
+
+
+def _compare(seed):
+    return Trial(seed).compare()
+
+
+def _with_liars(case):
+    seed, teachers, lie = case
+    trial = Trial(seed)
+    return trial.at_the_end(trial.rounds(teachers=teachers, lie=lie)).site
+
+
+@cache
+def comparisons():
+    with_geophones()  # before the workers fork
+    return list(zip(*in_parallel(_compare, SEEDS), strict=True))
+
+
+def fleet(report):
+    heard, needed = comparisons()
+    for method in heard[0]:
+        report.note(f"fleet, {method}: new traffic heard", 100 * fmean(it[method].new for it in heard), "%")
+        report.note(f"fleet, {method}: coverage of its sites", 100 * fmean(it[method].site for it in heard), "%")
+    rounds = {selection: [it[selection] for it in needed] for selection in SELECTIONS}
+    for selection, counts in rounds.items():
+        report.note(f"fleet, {selection}: rounds to 90% of the gain {counts}", fmean(counts))
+    report.at_most(
+        "fleet: the default's rounds, to random's", sum(rounds[Rules.selection]) / sum(rounds["random"]), 0.5
+    )
+
+
+def liars(report):
+    honest = {GATEWAYS: "federated, all have it", TEACHERS: "federated"}
+    for teachers, lie in (*((GATEWAYS, lie) for lie in LIES), (TEACHERS, "garbage")):
+        before = fmean(it[honest[teachers]].site for it in comparisons()[0])
+        after = fmean(in_parallel(_with_liars, [(seed, teachers, lie) for seed in SEEDS]))
+        report.at_most(f"a fifth {lie}, traffic at {teachers}: coverage lost", 100 * (before - after), 1, "points")
