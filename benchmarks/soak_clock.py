@@ -27,6 +27,9 @@ class SkippingSelector(selectors.DefaultSelector):
 def skip_idle_time():
     """Call it before importing anything that keeps a clock function of its own, as paho does."""
     selector = SkippingSelector()
-    for name in ("monotonic", "time", "clock_gettime"):
-        setattr(time, name, lambda *clock, real=getattr(time, name): real(*clock) + selector.skipped_s)
+
+    def ahead(real):
+        return lambda *clock: real(*clock) + selector.skipped_s
+
+    time.monotonic, time.time, time.clock_gettime = map(ahead, (time.monotonic, time.time, time.clock_gettime))
     return asyncio.SelectorEventLoop(selector), selector
