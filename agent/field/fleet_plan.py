@@ -16,7 +16,7 @@ from ..federation.economy.convergence import Estimates
 from ..federation.economy.menus import draw_up
 from ..federation.economy.planner import InfeasibleError, best_plan, most_affordable
 from ..federation.economy.settings import BudgetSettings, ContractSettings
-from ..federation.economy.spending import as_it_sends, frame_for, spendable
+from ..federation.economy.spending import as_it_sends, frame_for
 from ..federation.economy.terms import Costs, Timings
 from ..federation.model import Model
 from ..federation.progressive import grow, to_model, to_network
@@ -83,7 +83,7 @@ class Outlook:
 
     def planned(self, budget: BudgetSettings) -> dict[str, Any]:
         team = self.team
-        plan = best_plan(team, spendable(budget, team.frame), self.estimates, budget.phi, budget.steps)
+        plan = best_plan(team, _whole(budget), self.estimates, budget.phi, budget.steps)
         return self._priced(budget, plan.steps, plan.allocation)
 
     def fixed(self, budget: BudgetSettings, steps: int) -> dict[str, Any]:
@@ -93,7 +93,7 @@ class Outlook:
         return self._priced(budget, steps, self.team.flat_out(steps))
 
     def most_steps(self, budget: BudgetSettings, most: int) -> int:
-        return most_affordable(self.team, spendable(budget, self.team.frame), (1, most))
+        return most_affordable(self.team, _whole(budget), (1, most))
 
     def menu(self, contracts: ContractSettings, steps: int) -> list[dict[str, Any]]:
         menu = draw_up(contracts, self.rules, self.costs, self.upload_bits, steps, ())
@@ -113,7 +113,8 @@ class Outlook:
             steps, most = plans["planned"]["steps"], self.most_steps(budget, COMPARED_STEPS[-1])
             plans["flat out"] = self.flat_out(budget, steps)
             plans |= {f"fixed {it}": self.fixed(budget, it) for it in COMPARED_STEPS if it <= most}
-            answer |= {"budget": {"time_s": budget.time_s, "energy_j": budget.energy_j}, "plans": plans}
+            reports_j = self.team.frame.overhead.energy_j
+            answer |= {"budget": _whole(budget)._asdict() | {"reports_j": reports_j}, "plans": plans}
         return answer | ({"menu": self.menu(contracts, steps)} if contracts else {})
 
     def rounds_bought(self, budget: BudgetSettings, energy_j: float, steps: int) -> tuple[int, int]:
@@ -125,7 +126,7 @@ class Outlook:
             return 0, 0
 
     def _priced(self, budget: BudgetSettings, steps: int, allocation: Allocation) -> dict[str, Any]:
-        whole, cost = spendable(budget, self.team.frame), allocation.cost
+        whole, cost = _whole(budget), allocation.cost
         rounds = allocation.rounds(whole)
         return {
             "steps": steps,
@@ -137,6 +138,10 @@ class Outlook:
             "binds": _binding(whole, cost, rounds),
             "bound": self.estimates.bound(steps, rounds, budget.phi),
         }
+
+
+def _whole(budget: BudgetSettings) -> Amount:
+    return Amount(budget.time_s, budget.energy_j)
 
 
 def _binding(whole: Amount, cost: Amount, rounds: float) -> str:
@@ -160,6 +165,7 @@ def text(answer: Answer, source: str) -> str:
         ]
         lines += "", f"{figure(budget['time_s'])} s and {figure(budget['energy_j'])} J buy, for each new task:"
         lines += table(("", "steps", "rounds", "CPU", "transmit", "a round", "in all", "limited by"), rows)
+        lines.append(f"Reports are {figure(budget['reports_j'])} J of a round, and go on when nothing trains.")
     if menu := answer.get("menu"):
         items = [
             (figure(it["type"]), str(it["steps"]), f"{it['cpu_share']:.0%}", figure(it["reward"]), figure(it["gain"]))

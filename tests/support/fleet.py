@@ -168,11 +168,15 @@ class Fleet(AsyncExitStack):
                     pass
                 await asyncio.sleep(0.05)
 
-    async def meet_new_task(self, stand_ins):
-        """Raise their entropy once the aggregator knows its usual level, and wait for the first trained model."""
+    async def show_new_task(self, stand_ins):
+        """Raise their entropy once the aggregator knows its usual level."""
         await self.until(lambda status: status["round"]["number"] > 5)
         for stand_in in stand_ins:
             stand_in.learner.entropy += 5
+
+    async def meet_new_task(self, stand_ins):
+        """And wait for the first trained model."""
+        await self.show_new_task(stand_ins)
         await self.until(lambda status: status["model"]["version"] > 2)
 
     def counted_once(self):

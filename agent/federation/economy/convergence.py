@@ -23,14 +23,14 @@ Slope = Callable[[Vector], tuple[float, Vector]]
 
 
 class Estimates(NamedTuple):
-    """The defaults stand until gateways have trained."""
+    """The defaults, which are usual for the shipped network, stand until gateways have trained."""
 
     #: How fast the loss and its gradient change with the weights.
-    rho: float = 1.0
-    beta: float = 5.0
+    rho: float = 0.05
+    beta: float = 0.2
     #: How far a gateway's gradient is from the fleet's.
-    delta: float = 1.0
-    eta: float = 0.01
+    delta: float = 0.35
+    eta: float = 0.05
 
     def drift(self, steps: float) -> float:
         """How far local training strays from training on everyone's data."""

@@ -72,13 +72,13 @@ def _shortfall(team: Team, budget: Amount, steps: int) -> str | None:
         return f"The deadline binds: a gateway cannot finish {one} in time. Raise `rounds.deadline_s`."
     if (needed_s := team.flat_out(steps).cost.time_s) > time_s:
         way_out = "Raise `budget.time_s`" + ", or lower `rounds.every_s`" * (needed_s == team.frame.least_s)
-        return f"Time binds: {one} takes at least {needed_s:.4g} s, and {time_s:.4g} s are left for rounds. {way_out}."
+        return f"Time binds: {one} takes at least {needed_s:.4g} s, and {time_s:.4g} s are left. {way_out}."
     if (needed_j := team.thriftiest(steps, time_s).cost.energy_j) <= energy_j:
         return None
     if (least_j := team.thriftiest(steps).cost.energy_j) > energy_j:
-        cause = f"{one} takes at least {least_j:.4g} J, and {energy_j:.4g} J are left for rounds"
+        cause = f"{one} takes at least {least_j:.4g} J, and {energy_j:.4g} J are left"
         return f"Energy binds: {cause}. Raise `budget.energy_j`, or lower `rounds.gateways_per_round`."
-    cause = f"{one} within {time_s:.4g} s takes {needed_j:.4g} J, and {energy_j:.4g} J are left for rounds"
+    cause = f"{one} within {time_s:.4g} s takes {needed_j:.4g} J, and {energy_j:.4g} J are left"
     return f"Time and energy bind together: {cause}. Raise `budget.time_s` or `budget.energy_j`."
 
 

@@ -22,8 +22,8 @@ def _check_range(settings: object, *keys: str) -> None:
 class BudgetSettings:
     time_s: Annotated[float, About("How long the rounds that train one task may take in all.", 0.001, 1e9)]
     energy_j: Annotated[float, About("The modelled energy that all gateways may spend on them.", 0.001, 1e12)]
-    steps: Annotated[tuple[int, int], About("The least and the most steps of a round.", 1, MAX_STEPS)] = (1, 100)
-    phi: Annotated[float, About("The convergence bound's free constant. Lower means more steps.", 1e-9, 1e3)] = 0.025
+    steps: Annotated[tuple[int, int], About("The least and the most steps of a round.", 1, MAX_STEPS)] = (1, 300)
+    phi: Annotated[float, About("The convergence bound's free constant. Lower means more steps.", 1e-12, 1e3)] = 1e-5
 
     def __post_init__(self) -> None:
         _check_range(self, "steps")

@@ -14,6 +14,7 @@ from .terms import Costs, Pace
 
 #: Allowed for averaging and for sending the result.
 AGGREGATION_S = 0.5
+LEAST_SHARE = 0.1
 
 
 def frame_for(rules: Rules, bits: float, reporters: Sequence[Costs], waited_s: float = 0.0) -> Frame:
@@ -23,9 +24,11 @@ def frame_for(rules: Rules, bits: float, reporters: Sequence[Costs], waited_s: f
     return Frame(bits, overhead, rules.every_s, DEADLINE_SHARE * rules.deadline_s)
 
 
-def spendable(settings: BudgetSettings, frame: Frame) -> Amount:
-    """One set of reports is held back, for the round which finds that the budget has run out."""
-    return Amount(settings.time_s - frame.overhead.time_s, settings.energy_j - frame.overhead.energy_j)
+def phi_with(left: Amount, settings: BudgetSettings) -> float:
+    """Phi is one over the squared distance to the optimum, which is taken to shrink as the budget does.
+
+    So rounds are long while there is far to go, and short at the end, where their drift would stay in the model."""
+    return settings.phi / max(min(left.time_s / settings.time_s, left.energy_j / settings.energy_j), LEAST_SHARE) ** 2
 
 
 def as_it_sends(costs: Costs) -> Costs:
@@ -36,13 +39,14 @@ def spend(
     settings: BudgetSettings, accounts: Accounts, frame: Frame, costs: Mapping[str, Costs], agreed_steps: int | None
 ) -> None:
     """Put the round's steps and paces in `accounts`. Raises `InfeasibleError`, having charged nothing."""
-    team, whole = Team([as_it_sends(it) for it in costs.values()], frame), spendable(settings, frame)
+    team, whole = Team([as_it_sends(it) for it in costs.values()], frame), Amount(settings.time_s, settings.energy_j)
     left = Amount(whole.time_s - accounts.spent_s, whole.energy_j - accounts.spent_j)
     # The steps suit the whole budget. Those that suit only its remainder would grow, and end training with drift.
     estimates, start = Estimates(*accounts.estimates), accounts.best_steps or 2
-    best = best_plan(team, whole, estimates, settings.phi, settings.steps, start).steps
+    best = best_plan(team, whole, estimates, phi_with(left, settings), settings.steps, start).steps
     accounts.best_steps = most_affordable(team, left, (settings.steps[0], best))
-    steps = most_affordable(team, left, (agreed_steps, agreed_steps)) if agreed_steps else accounts.best_steps
+    # Under contract the menu has fixed the steps. Only the last round may ask for fewer, at the same pay.
+    steps = most_affordable(team, left, (settings.steps[0], agreed_steps)) if agreed_steps else accounts.best_steps
     speeds, planned_w, cost = team.allocate(steps, left)
     advised_w = planned_w
     if not all(it.sets_power for it in costs.values()):

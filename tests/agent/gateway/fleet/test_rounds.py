@@ -55,6 +55,8 @@ async def test_a_gateway_takes_the_pinned_model_refuses_a_replay_and_outlives_th
         ({"schedule": {"policy": "tracker"}}, "only the `pnn` policy learns"),
         ({"federation": {"aggregator_key": "gateway.key"}}, "not the aggregator's public key"),
         ({"federation": {"aggregator_key": "missing.pub"}}, "No such file"),
+        ({"federation": {"aggregator_key": "k", "limits": {"cpu_share": [0.9, 0.5]}}}, r"Write \[0.5, 0.9\]"),
+        ({"federation": {"aggregator_key": "k", "limits": {"transmit_command": ["iw dev"]}}}, "List its words"),
     ],
 )
 async def test_a_federation_that_cannot_work_is_a_configuration_error(fleet, bench, changes, advice):
