@@ -1,6 +1,7 @@
 """How soon the commands answer, and what watching the senders costs a packet. Runs on an emulated module."""
 
 import asyncio
+import os
 import statistics
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from support.field import finish, gas_site, get
 from support.gateway import Bench, gas, radio_state
 
 ANSWER_MS = 300
+MINE = Path(__file__).parents[1] / "systemd/examples/mine.yaml"
 RUNS = 9
 READINGS_A_SENSOR = 5
 
@@ -74,7 +76,9 @@ async def watching_us(gateway) -> float:
 
 async def main() -> int:
     report = Report("commands")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed copy has its bytecode
     report.at_most("--help", await command_ms("--help"), ANSWER_MS, "ms")
+    report.at_most("check, four radios", await command_ms("check", "-c", MINE), ANSWER_MS, "ms")
     for sensors in (20, 2000):
         with tempfile.TemporaryDirectory() as folder:
             await measure(report, Path(folder), sensors)

@@ -1,5 +1,6 @@
 """How to reach the broker."""
 
+import json
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ class TlsSettings:
     def context(self) -> ssl.SSLContext:
         for key, path in (("ca_file", self.ca_file), ("cert_file", self.cert_file), ("key_file", self.key_file)):
             if path:
-                _read(("tls", key), path)
+                _check_readable(("tls", key), path)
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
         except ssl.SSLError:
@@ -65,16 +66,28 @@ class BrokerSettings:
 
     def credentials(self) -> tuple[str | None, ssl.SSLContext | None]:
         """The password and the TLS context. Read at each connection, so that renewing them needs no restart."""
-        password = _read(("password_file",), self.password_file).strip("\r\n") if self.password_file else None
+        password = _password(self.password_file) if self.password_file else None
         return password, self.tls.context() if self.tls else None
 
 
-def _read(key: tuple[str, ...], path: Path) -> str:
+def _password(path: Path) -> str:
+    """No error names the file, since the password itself may have been typed in place of its name."""
+    advice = "Put the password in a file that this user may read, and name that file."
     try:
-        return path.read_text("utf-8-sig")
+        content = path.read_bytes()
+        password = content.decode(json.detect_encoding(content)).strip()
     except OSError as error:
-        raise SettingError(
-            key, f"{path}: {error.strerror}", "Check the path, and that this user may read it."
-        ) from None
+        raise SettingError("password_file", f"cannot read the file: {error.strerror}", advice) from None
     except UnicodeError:
-        raise SettingError(key, f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
+        raise SettingError("password_file", "the file is not UTF-8 text", "Save it as UTF-8.") from None
+    if not password:
+        raise SettingError("password_file", "the file is empty", "Put the password in it.")
+    return password
+
+
+def _check_readable(key: tuple[str, ...], path: Path) -> None:
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        advice = "Check the path, and that this user may read it."
+        raise SettingError(key, f"{path}: {error.strerror}", advice) from None

@@ -14,7 +14,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 from ...drivers.settings import About, KeyPath, SettingError
 from .errors import InputError
 from .text import quoted, suggest
-from .yaml_tree import Node, error_at, parse
+from .yaml_tree import Node, error_at, lookalike_advice, parse
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ def spelling(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # not frozen, which would more than double the cost of making each
 class Entry:
     """A place in the file. A setting of this type is left unread, for when its type depends on another setting."""
 
@@ -128,11 +128,13 @@ class Entry:
             return settings_type(**values)
 
     def _read(self, wanted: Any) -> Any:
-        origin, arguments = get_origin(wanted), get_args(wanted)
         if wanted is Entry:
             return self
+        if isinstance(wanted, type):
+            return self.read_parts(wanted)[0] if is_dataclass(wanted) else self._scalar(wanted)
+        origin, arguments = get_origin(wanted), wanted.__args__
         if origin is Annotated:
-            return self._within(self._read(arguments[0]), arguments[1])
+            return self._within(self._read(arguments[0]), wanted.__metadata__[0])
         if origin in (Union, UnionType):
             (present,) = (argument for argument in arguments if argument is not NoneType)
             is_null = self.node.plain and self.node.value in ("null", "~") and present is not str
@@ -143,9 +145,7 @@ class Entry:
             return self._tuple(arguments)
         if origin is dict:
             return {name: entry._read(arguments[1]) for name, entry in self._section().items()}
-        if is_dataclass(wanted):
-            return self.read_parts(wanted)[0]
-        return self._scalar(wanted)
+        raise TypeError(f"a setting cannot have the type {wanted!r}")
 
     def _section(self) -> dict[str, "Entry"]:
         value = self.node.value
@@ -155,7 +155,8 @@ class Entry:
             return {}
         if isinstance(value, list):
             raise self.error("expected `key: value` lines, found a list", "Remove the dashes and name each item.")
-        raise self.error("expected `key: value` lines, found text", "Put a space after each colon, and indent below.")
+        advice = lookalike_advice(value) or "Put a space after each colon, and indent below."
+        raise self.error("expected `key: value` lines, found text", advice)
 
     def _items(self) -> list["Entry"]:
         if isinstance(self.node.value, list):
@@ -234,6 +235,8 @@ def _missing(setting: Setting) -> SettingError:
 def _unknown_key_advice(typed: str, known: dict[str, Setting]) -> str:
     if typed.isdigit():  # inside {braces}, `868,1` is a value and a key
         return _DECIMAL_COMMA
+    if advice := lookalike_advice(typed):
+        return advice
     if ":" in typed:
         return "Put a space after the colon."
     return suggest(typed, known)

@@ -1,5 +1,6 @@
 """Parses YAML into a tree of text that remembers its lines. Nothing is guessed: `no` and `0012` stay as typed."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,16 @@ MAX_VALUES = 200_000  # with aliases written out; 2,000 fully described sensors 
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # PyYAML has no wheel, and so no libyaml, on 32-bit ARM
 
+#: What a web page or a Chinese keyboard leaves in a file.
+_LOOKALIKES = {
+    "\u00a0": "a no-break space",
+    "\u3000": "a full-width space",
+    "\uff1a": "a full-width colon",
+    "\uff0c": "a full-width comma",
+}
 
-@dataclass(frozen=True, slots=True)
+
+@dataclass(slots=True)  # not frozen, which would more than double the cost of making each
 class Node:
     value: "str | list[Node] | dict[str, Node]"
     line: int
@@ -42,11 +51,20 @@ def parse(path: Path) -> Node:
         raise _syntax_error(path, content, error) from None
 
 
+def lookalike_advice(text: str) -> str | None:
+    name = next((name for char, name in _LOOKALIKES.items() if char in text), None)
+    return name and f"There is {name} here, which YAML takes for a letter. Type a plain one."
+
+
 def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> InputError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
-    text = b"".join(content.splitlines()[line - 1 : line]).replace(b"\0", b"")
-    if text.lstrip(b" ").startswith(b"\t"):
+    lines = content.decode(json.detect_encoding(content), "replace").splitlines()[:line]
+    if "".join(lines[line - 1 :]).lstrip(" ").startswith("\t"):
         return InputError(f"{path}:{line}: the line is indented with a tab, which YAML forbids. Use spaces.")
+    written = [(number, code) for number, text in enumerate(lines, 1) if (code := text.partition("#")[0].strip(" "))]
+    for number, code in written[-2:]:  # the parser may notice only on the next line
+        if advice := lookalike_advice(code):
+            return InputError(f"{path}:{number}: not valid YAML. {advice}")
     context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     return InputError(
         f"{path}:{line}: not valid YAML: {error.problem}{context}. Check the indentation and the brackets, put a space "

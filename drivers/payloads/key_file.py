@@ -1,5 +1,6 @@
 """Reads sensors' AES keys from a text or CSV file: a row a sensor. No error repeats what the file holds."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from ..settings import SettingError
 from .addresses import hex_digits
 
-_MAX_CHARACTERS = 4 << 20
+_MAX_BYTES = 4 << 20
 _KEY_DIGITS = 32
 _MISTYPED_KEY = re.compile(r"[0-9A-Za-z]{24}")
 _SPACED_BYTES = re.compile(r"\b[0-9A-Fa-f]{2}(?: [0-9A-Fa-f]{2}\b){3,}")
@@ -34,7 +35,7 @@ def read_keys(path: Path, address_digits: int, key_names: Sequence[str]) -> dict
         if keys.setdefault(addresses[0], ordered) != ordered:
             raise SettingError("keys", f"line {number} of {path} gives an address a second key", "Keep one row.")
     if not keys:
-        raise SettingError("keys", f"{path} holds no keys", f"Save it as UTF-8 text, each row {shape}.")
+        raise SettingError("keys", f"{path} holds no keys", f"Save it as plain text, each row {shape}.")
     return keys
 
 
@@ -44,15 +45,15 @@ def _joined(found: re.Match[str]) -> str:
 
 def _lines(path: Path) -> list[str]:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(_MAX_CHARACTERS + 1)
+        with path.open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
     except OSError as error:
         # Someone may have pasted the key itself in place of the file's name.
         shown = "the file" if _MISTYPED_KEY.search(path.name) else path
         raise SettingError("keys", f"cannot read {shown}: {error.strerror}", "Name a readable key file.") from None
-    if len(text) > _MAX_CHARACTERS:
+    if len(content) > _MAX_BYTES:
         raise SettingError("keys", f"{path} is larger than 4 MiB", "Name the key file.")
-    return text.splitlines()
+    return content.decode(json.detect_encoding(content), "replace").splitlines()
 
 
 def _header_order(line: str, key_names: Sequence[str]) -> list[str] | None:

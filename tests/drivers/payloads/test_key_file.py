@@ -25,6 +25,7 @@ def read(tmp_path):
         f"Address\tApplication session key\tNetwork session key\n0x49BE7DF1\t{APP}\t{NET}\r",
         f"# caf\xe9\n49:BE:7D:F1: {NET}, {APP}  # the return airway\n".encode("latin-1"),
         f"49BE7DF1 {NET} {APP}\n" * 2,
+        f"49BE7DF1\t{NET}\t{APP}\r\n".encode("utf-16"),
         f"49 BE 7D F1,{bytes.fromhex(NET).hex(' ')},{bytes.fromhex(APP).hex(' ')}",
     ],
 )
@@ -40,7 +41,6 @@ def test_a_file_as_people_save_it(read, content):
         (f"49BE7DF1 {NET}", "line 1"),
         (f"49BE7DF1 {NET} {APP}\nsomething else", "line 2"),
         (f"49BE7DF1 {NET} {APP}\n49BE7DF1 {APP} {NET}", "second key"),
-        (f"49BE7DF1 {NET} {APP}".encode("utf-16"), "UTF-8"),
         ("", "no keys"),
         (" " * (5 << 20), "larger"),
     ],
