@@ -16,7 +16,7 @@ from modegate.agent.federation.messages import Trained
 from modegate.agent.federation.progressive import to_column, to_network
 from modegate.agent.federation.rules import Rules
 from modegate.agent.learning import alone, local
-from modegate.agent.learning.history import EPISODE_S, Episode, History, states_of
+from modegate.agent.learning.history import History, states_of
 from modegate.agent.simulation.fleet_sites import OLD_HOURS, as_int8, heard_with, trial_scenes
 from modegate.agent.simulation.fleet_stations import Station, with_new_column
 from modegate.models.fitting import fit
@@ -27,7 +27,7 @@ ROUNDS, MOST_ROUNDS = 8, 30
 SITES, HOURS = 3, 1.5
 SELECTIONS = ("gated", "entropy", "random")
 LIES = {
-    "garbage": lambda change, rng: rng.normal(0, 1000, change.shape).astype(np.float32),
+    "garbage": lambda change, rng: rng.normal(0, 10 ** rng.uniform(-2, 3), change.shape).astype(np.float32),
     "scaled": lambda change, _rng: 100 * change,
     "sign-flipped": lambda change, _rng: -10 * change,
 }
@@ -48,7 +48,7 @@ class PlainStation(Station):
     """Trains on all of its own rows, with no replay of old tasks and no distillation."""
 
     def train(self, model, order):
-        network, rows, rng = to_network(model), self.history.rows, np.random.default_rng(order.round)
+        network, rows, rng = to_network(model), self.history.part(held_out=False), np.random.default_rng(order.round)
 
         def draw():
             new = rng.choice(rows, local.HALF_BATCH, p=rows["weight"].astype(float) / rows["weight"].sum(dtype=float))
@@ -100,17 +100,15 @@ class Trial:
             yield to_network(fleet.model)
 
     def trained_on(self, recordings):
-        """In one place. The modes of different gateways are kept apart, as they are in the fleet."""
-
-        def pooled(hour):
-            parts = [episodes[hour].rows.copy() for episodes in recordings]
-            for number, rows in enumerate(parts):
-                rows["mode"] += number
-            return Episode(np.concatenate(parts), EPISODE_S)
-
-        network, history = to_network(with_new_column(BASE, self.seed)), map(pooled, range(len(recordings[0])))
-        flat, _ = local.train(network, History(tuple(history)), BASE.anchors, alone.STEPS, self.seed)
-        return self.heard(network.with_active(flat))
+        """In one place, on the rows that each of these gateways would train on."""
+        network, rng = to_network(with_new_column(BASE, self.seed)), np.random.default_rng(self.seed)
+        new, familiar = zip(*(local.new_and_familiar(network, History(it), rng) for it in recordings), strict=True)
+        if not sum(map(len, new)):
+            return self.heard(BASE.network)
+        others = [BASE.anchors, rng.permutation(np.concatenate(familiar))[: local.MOST_FAMILIAR_ROWS]]
+        replay = local.Replay(network, np.concatenate(new), others, History().exemplars, rng)
+        fit(network, replay.draw, alone.STEPS, local.RATE)
+        return self.heard(network)
 
     def compare(self):
         """What each method hears, and each rule's rounds to 90% of centralised training's gain on the new traffic."""

@@ -9,14 +9,17 @@ import json
 import os
 import signal
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from federation_processes import gateway_keys, trainers_of
+import numpy as np
+from federation_processes import gateway_keys, note_peaks, trainers_of
 
 from modegate.agent.gateway.learn.store import HistoryStore
+from modegate.agent.learning.history import EPISODE_ROWS, EPISODE_S, MOST_EPISODES, Episode
 from modegate.agent.service.tasks import stop
 from modegate.agent.simulation.emulated_site import EmulatedSite
 from modegate.agent.simulation.fleet_gateways import first_answer
@@ -52,10 +55,12 @@ async def hold_in_odd_blocks(site, daemon):
         await asyncio.sleep(0.05)
 
 
-async def run_live(trace, folder):
+async def run_live(trace, folder, peaks):
     """The packets that reached the control room, and how many models the fleet made meanwhile."""
     readings, rounds = [], {"every_s": 0, "report_s": 30, "quorum": 1, "witnesses": 1, "steps": 500}
-    HistoryStore(folder / "state").add(surprising_episode())
+    for hour in range(MOST_EPISODES):  # a full store, for the most memory
+        rows = np.resize(surprising_episode(hour).rows, EPISODE_ROWS)
+        HistoryStore(folder / "state").add(Episode(rows, EPISODE_S))
     async with Fleet(folder, ["live"], **rounds) as fleet, EmulatedSite(trace, folder) as site:
         room = await fleet.session(fleet.keys / "control-room")
         room.subscribe("modegate/+/readings/+", lambda message: readings.append(json.loads(message.payload)))
@@ -63,20 +68,22 @@ async def run_live(trace, folder):
             os.sched_setaffinity(daemon.pid, {min(os.sched_getaffinity(0))})
             await eventually((folder / "schedule.csv").exists, 120)
             async with fleet.aggregator():
-                holding = asyncio.create_task(hold_in_odd_blocks(site, daemon))
+                tasks = list(map(asyncio.create_task, (hold_in_odd_blocks(site, daemon), note_peaks([daemon], peaks))))
                 await site.play()
-                await stop([holding])
+                await stop(tasks)
                 status = await first_answer(fleet.state_dir, "status")
         return {site.packet_of(reading) for reading in readings}, status["model"]["version"]
 
 
 def live(report):
-    trace = live_trace()
+    trace, peaks = live_trace(), Counter()
     with TemporaryDirectory() as scratch:
-        heard, models = asyncio.run(run_live(trace, Path(scratch)))
+        heard, models = asyncio.run(run_live(trace, Path(scratch), peaks))
     blocks = {index: block_at(packet.start) for index, packet in enumerate(trace.packets) if packet.start >= WARM_S}
     training, held = (100 * fmean(it in heard for it, block in blocks.items() if block % 2 == odd) for odd in (0, 1))
     report.at_least("live: models that the gateway trained meanwhile", models, BLOCKS / 2)
     report.note(f"live: of {len(blocks)} readings, heard while the trainer is held", held, "%")
     report.note("live: ... while it works", training, "%")
     report.at_most("live: coverage lost to training", held - training, 1, "points")
+    report.note("live: the daemon's peak memory", peaks["daemon"], "MiB")
+    report.at_most("live: with its trainer's, on a full store", peaks.total(), 126, "MiB")

@@ -7,13 +7,14 @@ only loopback, which keeps Flower from calling home and makes the interface's co
 import asyncio
 import json
 import os
-import subprocess
 import sys
 import time
 from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+
+from isolation import in_namespace
 
 from support.fleet import Fleet, Process, memory_mib
 from support.mosquitto import is_listening
@@ -23,12 +24,6 @@ CLIENTS, SIZE = 10, 20_000
 WARM_ROUNDS, WINDOWS, WINDOW_S = 10, 5, 1.5
 START_S = 300
 HERE = Path(__file__).parent
-QUIET_FLOWER = {
-    "FLWR_TELEMETRY_ENABLED": "0",
-    "FLWR_DISABLE_UPDATE_CHECK": "1",
-    "FLWR_DISABLE_RUNTIME_DEPENDENCY_INSTALLATION": "1",
-    "FLWR_LOG_LEVEL": "ERROR",
-}
 
 
 def loopback_bytes():
@@ -98,22 +93,15 @@ async def run_ours(folder):
         return await watch(ended, server, clients, fleet.broker.process.pid)
 
 
-def in_namespace(contender):
-    inside = 'ip link set lo up && exec "$@"'
-    command = "unshare", "--map-root-user", "--net", "sh", "-c", inside, "sh", sys.executable, __file__, contender
-    environment = os.environ | QUIET_FLOWER | {"OPENBLAS_NUM_THREADS": "1", "LOGNAME": "root"}
-    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
-
-
 def flower(report):
-    ours = in_namespace("ours")
+    ours = in_namespace(__file__, "ours")
     for name, figure in ours.items():
         report.note(f"bare rounds, ours: {name}", figure)
     report.at_most("bare rounds: aggregator's peak memory", ours["server_mib"], 60, "MiB")
     if "FLOWER_PYTHON" not in os.environ:
         print("Flower was not run: set FLOWER_PYTHON to a Python that has flwr.")
         return
-    theirs = in_namespace("flower")
+    theirs = in_namespace(__file__, "flower", FLWR_LOG_LEVEL="ERROR")
     for name, figure in theirs.items():
         report.note(f"bare rounds, Flower: {name}", figure)
     report.at_most("time of a round, to Flower's", ours["round_ms"] / theirs["round_ms"], 0.5)

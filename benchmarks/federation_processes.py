@@ -109,9 +109,9 @@ async def kill_in_each_phase(report, fleet, gateway):
             holder.hold_up(None)
             await fleet.until(lambda status: status["round"]["state"] == "resting", PATIENCE_S)
             (record,) = await fleet.ask("round", number=status["round"]["number"])
-        whole = record["outcome"] == "averaged" and len(record["accepted"] + record["declined"]) == GATEWAYS + 1
-        print(f"kill -9 of the {victim}, {phase}: {record['outcome']}, {record['accepted']}, {record['refused']}")
-        survived += whole
+        answers = len(record["accepted"] + record["declined"])
+        print(f"kill -9 of the {victim}, {phase}: {record['outcome']}, {answers} answers, refused {record['refused']}")
+        survived += record["outcome"] == "averaged" and answers == GATEWAYS + 1
     async with fleet.aggregator():
         await fleet.until(lambda status: status["round"]["state"] == "resting", PATIENCE_S)
         (last,) = await fleet.ask("rounds", count=1)

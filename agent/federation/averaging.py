@@ -5,7 +5,7 @@ Updates are clipped, not trimmed: the one gateway that holds a new task looks li
 
 import math
 from collections.abc import Mapping, Sequence
-from statistics import median, median_low
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ from .model import Column, Vector
 
 #: An update may be this much longer than the round's median one.
 ROUND_RATIO = 1.5
-#: And than the median of recent rounds, which holds when bad gateways happen to be most of one round.
+#: And than the lower quartile of recent rounds, which holds when bad gateways are most of those with anything to send.
 RECENT_RATIO = 4.0
 RECENT_LENGTHS = 25
+#: No training gives an update this many times too long, so such a one is clipped to nothing.
+ABSURD_RATIO = 10.0
 
 
 class Contribution(NamedTuple):
@@ -43,11 +45,12 @@ def average(column: Column, updates: Mapping[str, Contribution], recent: Sequenc
     if clip:
         longest = ROUND_RATIO * median_low(update.length for update in updates.values())
         # A length of zero says nothing of the scale, and must not stop the fleet for good.
-        for limit in (RECENT_RATIO * median(recent or [0]), length_of(column.vector)):
+        for limit in (RECENT_RATIO * sorted(recent or [0])[len(recent) // 4], length_of(column.vector)):
             longest = min(longest, limit or longest)
         most_samples = median_low(update.samples for update in updates.values())  # a count is only a claim
     shares = {name: min(update.samples, most_samples) for name, update in updates.items()}
-    total_share = sum(shares.values())
+    shares |= {name: 0 for name, update in updates.items() if update.length > ABSURD_RATIO * longest}
+    total_share = sum(shares.values()) or 1
     total, clipped = np.zeros_like(column.vector), []
     for name, update in sorted(updates.items()):
         share = shares[name] / total_share

@@ -11,6 +11,8 @@ LEARNED = "field: "
 MOST_LEARNED = 3
 #: A gateway may never have met a learned column's traffic, so it leaves this much room above what it has seen.
 HEADROOM = 1.5
+#: More would cost the trainer memory.
+CALIBRATION_ROWS = 768
 
 
 def learned_columns(network: ProgressiveNetwork) -> int:
@@ -31,6 +33,6 @@ def calibrated(network: ProgressiveNetwork, anchors: NDArray[np.int8]) -> Progre
     result = first_columns(network, learned_columns(network))
     for column in network.columns[len(result.columns) :]:
         result = ProgressiveNetwork((*result.columns, column.with_parameters(column.flat)))
-        result.calibrate(states_of(anchors))
+        result.calibrate(states_of(anchors[:: -(-len(anchors) // CALIBRATION_ROWS)]))
         result.active.ranges *= HEADROOM
     return result

@@ -40,8 +40,7 @@ def judge(
     disturbed = np.mean(~(np.abs(moved) <= DISTURBANCE))
     if disturbed > MOST_DISTURBED:
         return Verdict(False, f"it changes the worth of {disturbed:.0%} of the old tasks' rows")
-    rows = history.rows
-    rows = rows[rows["held_out"]]
+    rows = history.part(held_out=True)
     if not len(rows):
         return Verdict(not must_improve, "there is no held-out history yet")
     after, *before = (

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from ...models.heads import Floats, matching_columns
 from ...models.progressive import ProgressiveNetwork
-from .history import MOST_EXEMPLARS, states_of
+from .history import MOST_EXEMPLARS
+from .scoring import in_chunks
 
 
 def herded(features: Floats, count: int) -> list[int]:
@@ -24,11 +25,12 @@ def herded(features: Floats, count: int) -> list[int]:
 
 def exemplars_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> NDArray[np.int8]:
     """Each column's task gets an equal share, however rare it has become."""
-    rows = states_of(states)
-    task, passes = matching_columns(network.outputs(rows)), network.forward(rows)
+    task = in_chunks(lambda rows: matching_columns(network.outputs(rows)), states)
     tasks = np.unique(task)
-    kept = [
-        states[task == column][herded(passes[column].layers[-2][task == column], MOST_EXEMPLARS // len(tasks))]
-        for column in tasks
-    ]
-    return np.concatenate([states[:0], *kept])
+
+    def kept(column: int) -> NDArray[np.int8]:
+        own = states[task == column]
+        features = in_chunks(lambda rows: network.forward(rows)[column].layers[-2], own)
+        return own[herded(features, MOST_EXEMPLARS // len(tasks))]
+
+    return np.concatenate([states[:0], *map(kept, tasks)])

@@ -50,9 +50,15 @@ class History(NamedTuple):
     #: State vectors, in int8, of what this gateway met before those episodes.
     exemplars: NDArray[np.int8] = NO_ROWS["state"]
 
-    @property
-    def rows(self) -> Rows:
-        return _rows_of(self.episodes)
+    def part(self, *, held_out: bool) -> Rows:
+        """Filled in place, since the rows are most of the trainer's memory."""
+        masks = [episode.rows["held_out"] == held_out for episode in self.episodes]
+        rows, start = np.empty(sum(map(np.count_nonzero, masks)), ROW), 0
+        for episode, mask in zip(self.episodes, masks, strict=True):
+            chosen = episode.rows[mask]
+            rows[start : start + len(chosen)] = chosen
+            start += len(chosen)
+        return rows
 
     def latest(self, duration_s: float) -> Rows:
         """The rows of the fewest episodes that reach back so far."""

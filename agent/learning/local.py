@@ -18,7 +18,7 @@ from ..scheduling.tracker import MOST_GAIN
 from .columns import first_columns
 from .history import History, Rows, states_of
 from .objectives import FORECAST_WEIGHT, MATCH_WEIGHT, SLOW_RATE, noisy
-from .scoring import RECENT_S, by_kind, heads_of, new_rows
+from .scoring import RECENT_S, by_kind, heads_of, in_chunks, new_rows
 
 #: A batch holds this many rows of the new task, and as many of the old ones.
 HALF_BATCH = 96
@@ -63,13 +63,17 @@ def replay_of(
     network: ProgressiveNetwork, history: History, anchors: NDArray[np.int8], rng: np.random.Generator
 ) -> tuple["Replay | None", int]:
     """Batches for the active column, and the number of rows that are new to the columns before it."""
-    rows = history.rows
-    rows = rows[~rows["held_out"]]
+    new, familiar = new_and_familiar(network, history, rng)
+    return Replay(network, new, [anchors, familiar], history.exemplars, rng) if len(new) else None, len(new)
+
+
+def new_and_familiar(
+    network: ProgressiveNetwork, history: History, rng: np.random.Generator
+) -> tuple[Rows, NDArray[np.int8]]:
+    """The training rows that are new to the frozen columns, and a sample of the other rows' state vectors."""
+    rows = history.part(held_out=False)
     new = new_rows(first_columns(network, 1), rows, history.latest(RECENT_S))
-    if not new.any():
-        return None, 0
-    familiar = rng.permutation(rows["state"][~new])[:MOST_FAMILIAR_ROWS]
-    return Replay(network, rows[new], [anchors, familiar], history.exemplars, rng), int(new.sum())
+    return rows[new], rows["state"][rng.permutation(np.flatnonzero(~new))[:MOST_FAMILIAR_ROWS]]
 
 
 def slope_of(
@@ -169,7 +173,7 @@ class Replay:
         self._answers = heads_of(first_columns(network, 1), self._old)
         self._answers[:, MATCH] = 0
         # Exemplars may be of the active column's own task, from before the episodes that are kept.
-        own = network.outputs(states_of(exemplars))[:, -1]
+        own = in_chunks(lambda states: network.outputs(states)[:, -1], exemplars)
         claimed = np.flatnonzero(own[:, MATCH] > 0)
         own[:, MATCH] = 1
         places = len(self._old) - len(exemplars) + claimed

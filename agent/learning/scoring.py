@@ -1,7 +1,8 @@
 """How well a model foresaw what a gateway heard."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ NEW_READINGS = 5
 #: Many ordinary sites have a little such traffic. Below this surprise, training on it gained nothing.
 WORTH_LEARNING = 0.05
 #: Rows scored at once, which bounds the trainer's memory.
-CHUNK = 2048
+CHUNK = 512
 _UNHEARD = list(FEATURES).index("unheard_s")
 _JUST_HEARD = quantised(normalised([60.0] * len(FEATURES)))[0, _UNHEARD]
 
@@ -34,9 +35,13 @@ class Scores(NamedTuple):
     rows: int
 
 
-def heads_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> Floats:
+def in_chunks(function: Callable[[Floats], NDArray[Any]], states: NDArray[np.int8]) -> NDArray[Any]:
     starts = range(0, max(len(states), 1), CHUNK)
-    return np.concatenate([network.score(states_of(states[start : start + CHUNK])) for start in starts])
+    return np.concatenate([function(states_of(states[start : start + CHUNK])) for start in starts])
+
+
+def heads_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> Floats:
+    return in_chunks(network.score, states)
 
 
 def score(network: ProgressiveNetwork, history: History) -> Scores:

@@ -20,9 +20,9 @@ from ...learning.columns import calibrated
 from ...learning.herding import exemplars_of
 from ...scheduling.state_vectors import LAYOUT
 from ...service.files import replace_file
+from .errands import Outcome, Situation
 from .promotions import digest_of, model_folder
 from .store import HistoryStore
-from .trainer import Outcome, Situation
 
 
 class Jobs:

@@ -14,17 +14,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ....models.errors import ModelError
-from ....models.files import INT8_NAME, SHIPPED, read_model_file
+from ....models.files import INT8_NAME, SHIPPED, WEIGHTS_NAME, read_model_file
 from ...learning.history import EPISODE_S
 from ...learning.labelling import Labeller
 from ...learning.probation import CHECK_S, CoverageMeter, Probation
 from ...scheduling.network_policy import Network, NetworkAppraiser, load_network
+from ...scheduling.state_vectors import LAYOUT
 from ...service.threads import in_daemon_thread
 from ..context import Context, joined
+from .errands import Outcome, Situation
 from .errors import LearningError
 from .promotions import Learned, Promotions, digest_of, model_folder
 from .store import HistoryStore
-from .trainer import Outcome, Situation, run_job
+from .trainer import run_job
 
 if TYPE_CHECKING:
     from ....models.progressive import ProgressiveNetwork
@@ -81,11 +83,12 @@ class Learner:
 
     async def base(self) -> ProgressiveNetwork | None:
         """The weights that the gateway started from, or `None` if it cannot learn."""
-        from ...learning.base import load_base
+        from ....models.weights import load_weights
 
         await self._installed.wait()
         try:
-            return (await in_daemon_thread(partial(load_base, self._base_folder))).network if self._labeller else None
+            load = partial(load_weights, self._base_folder / WEIGHTS_NAME, LAYOUT)
+            return await in_daemon_thread(load) if self._labeller else None
         except ModelError as error:
             log.warning("%s", error)
             return None

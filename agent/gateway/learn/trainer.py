@@ -1,39 +1,18 @@
 """Runs a job in a child process, which gets only the processor time that nothing else wants."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import pickle
 import sys
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from ...learning.history import Episode
+from .errands import Situation
 from .errors import LearningError
-
-if TYPE_CHECKING:
-    from ...learning.gate import Verdict
 
 LONGEST_JOB_S = 1800.0
 NICENESS = 19
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-class Situation(NamedTuple):
-    state_dir: Path
-    #: The folders of the model that the gateway started from, and of the one that it runs.
-    base: Path
-    running: Path
-    #: What has been labelled but is not stored yet.
-    episode: Episode
-
-
-class Outcome(NamedTuple):
-    verdict: Verdict
-    #: Of the exported model, if it was accepted.
-    digest: str = ""
 
 
 async def run_job(situation: Situation, job: str, *arguments: object) -> Any:

@@ -111,6 +111,13 @@ def test_a_fifth_of_liars_ruins_a_plain_mean_but_not_this_one(lie):
     assert not error(clip=False) < 1
 
 
+def test_an_absurdly_long_update_counts_for_nothing():
+    fleet = fleet_of(5, Model(1, (column(0.5),)))
+    fleet.learners["g0"].lie = LIES["garbage"]
+    assert fleet.round().clipped == ["g0"]
+    assert np.allclose(fleet.model.active.vector, 0.75)
+
+
 def test_liars_who_are_most_of_one_round_move_the_model_little():
     fleet = fleet_of(5, Model(1, (column(0.9),)))
     run(fleet, 3)

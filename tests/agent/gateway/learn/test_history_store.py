@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from modegate.agent.gateway.learn.errands import Situation
 from modegate.agent.gateway.learn.jobs import Jobs
 from modegate.agent.gateway.learn.store import HistoryStore
-from modegate.agent.gateway.learn.trainer import Situation
 from modegate.agent.learning.history import MOST_EPISODES, MOST_EXEMPLARS, NO_ROWS, Episode
 from modegate.models.files import SHIPPED
 from support.histories import ROWS, familiar_episode
