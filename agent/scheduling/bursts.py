@@ -3,10 +3,11 @@
 from bisect import bisect_right
 
 from .listening import ListeningLog
-from .tuning import T
 
 #: The ends of the ranges of that time. After the last, the sender is at its long-run rate.
 EDGES_S = (1.2, 3.5, 12.0, 45.0, 180.0)
+#: A mode starts from this many readings at the long-run rate, and a sender from this many at its mode's.
+POOL_PRIOR, SENDER_PRIOR = 2.0, 4.0
 
 
 class Bursts:
@@ -35,6 +36,6 @@ class Bursts:
     def factor(self, pool: "Bursts", silence_s: float) -> tuple[float, float]:
         """The rate as a multiple of the long-run rate, and the silence up to which that holds."""
         index = bisect_right(EDGES_S, silence_s)
-        usual = (pool.heard[index] + T.BP) / (pool.promised[index] + T.BP)
-        factor = (self.heard[index] + T.BT) / (self.promised[index] + T.BT / usual)
+        usual = (pool.heard[index] + POOL_PRIOR) / (pool.promised[index] + POOL_PRIOR)
+        factor = (self.heard[index] + SENDER_PRIOR) / (self.promised[index] + SENDER_PRIOR / usual)
         return factor, EDGES_S[index] if index < len(EDGES_S) else float("inf")

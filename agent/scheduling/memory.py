@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from .evidence import adopt, judge_periodic
 from .records import LONGEST_NAME, items, mapping, name, number, read_sender, versioned, write_sender
 from .tracker import MOST_SENDERS, Tracker
 
@@ -86,13 +87,14 @@ def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None)
         track.readings, track.surprises, track.copies = record.readings, record.surprises, record.copies
         track.first_heard = track.last_heard = track.last_copy = record.last_heard
         track.listened_s = track.traffic.log.total_s(now)
-        track.traffic.sender_found(now, record.airtime_s, record.priority)
+        track.traffic.sender_found(record.airtime_s, record.priority)
         tracker.search.strike_off(record.sender)
-        track.remembered = record.rhythm
+        if record.readings > 1:
+            track.traffic.stranger_settled(returned=True)
         if record.rhythm:
-            track.judge_periodic(record.rhythm)
+            judge_periodic(track, record.rhythm)
             track.timed = True
             track.traffic.periods.learn(record.rhythm.period_s, 1.0)
             if timed:
-                track.adopt(record.rhythm, 0.95, now)
+                adopt(track, record.rhythm, 0.95, now)
         tracker.review(track, now)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any
 
+from .evidence import adopt
 from .memory import MOST_MODES
 from .records import LONGEST_NAME, SenderRecord, items, name, read_sender, versioned, write_sender
 from .tracker import Tracker
-from .tuning import T
 
 VERSION = 1
 REPORT_EVERY_S = 10.0
@@ -76,21 +76,21 @@ class Neighbours:
         owners = {mode: self._owner(mode) for mode in self._tracker.by_name}
         heard = dict.fromkeys(owners, 0)
         shared = dict.fromkeys(owners, 0)
-        for track in self._tracker.tracks(now, heard_only=False):
+        for track in [track for tracks in self._tracker.senders.values() for track in tracks]:
             mode = track.traffic.mode.name
             owner = owners[mode]
             record = owner.senders.get((track.sender, mode)) if owner else None
             if track.readings > 2:
                 heard[mode] += 1
                 shared[mode] += record is not None
-            duty = max(1.0 - record.caught, T.DUTY) if record else 1.0
+            duty = max(1.0 - record.caught, 0.1) if record else 1.0
             if abs(duty - track.duty) > 0.1 * duty:
                 track.duty = duty
                 self._tracker.review(track, now)
         for mode, traffic in self._tracker.by_name.items():
             # A tag reader reaches a few metres; other radios are taken to overlap until the senders say otherwise.
-            overlap = (shared[mode] + 2.0 * (traffic.mode.kind != "rfid")) / (heard[mode] + 2.0)
-            traffic.duty = max(1.0 - overlap, T.DDUTY) if owners[mode] else 1.0
+            overlap = (shared[mode] + 2.0 * traffic.habits.far_reaching) / (heard[mode] + 2.0)
+            traffic.duty = max(1.0 - overlap, 0.15) if owners[mode] else 1.0
 
     def _owner(self, mode: str) -> Report | None:
         """The neighbour that owns a mode; None if it is ours. The modes that all have are dealt out like cards."""
@@ -125,5 +125,5 @@ class Neighbours:
         if not track.readings:
             track.priority = track.hint.priority if track.hint else min(record.priority, 10 * traffic.priority)
             track.airtime_s, track.copies = record.airtime_s, record.copies
-        track.adopt(record.rhythm, max(0.9 / (1.0 + track.vain), 0.05), now)
+        adopt(track, record.rhythm, max(0.9 / (1.0 + track.vain), 0.05), now)
         tracker.review(track, now)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from math import log, sqrt
 
 from .listening import ListeningLog
-from .tuning import T
 
 SHORTEST_S = 0.8
 #: Periods that people type, and how often.
@@ -12,6 +11,12 @@ ROUND_S = {1: 1, 2: 1, 5: 2, 10: 3, 15: 2, 20: 2, 30: 4, 45: 1, 60: 6, 90: 1, 12
 ROUND_S |= {300: 4, 600: 4, 900: 2, 1800: 2, 3600: 2}
 #: How far a cheap clock is from the period that was typed.
 CLOCK_ERROR = 0.002
+#: How far two such clocks are from each other.
+PEER_ERROR = 2 * CLOCK_ERROR
+#: What is usual counts as much as this many timed senders, of which this share has a round period.
+PRIOR_SENDERS, ROUND_SHARE = 1.0, 0.5
+#: The chance that a period in the configuration is right.
+HINT_TRUST = 0.8
 #: Any period at all: even in the logarithm, over this many powers of e.
 LOG_RANGE = 7.0
 MOST_DIVISIONS = 40
@@ -34,22 +39,22 @@ class Peak:
 
     @property
     def width(self) -> float:
-        return sqrt((T.PROBEE**2 + self.scatter) / max(self.mass, 1.0))
+        return sqrt((PEER_ERROR**2 + self.scatter) / max(self.mass, 1.0))
 
 
 class Periods:
     """Senders on one mode tend to be alike, so each one that is timed makes its period and jitter likelier."""
 
     def __init__(self) -> None:
-        share = T.ALPHA * T.ROUND / sum(ROUND_S.values())
+        share = PRIOR_SENDERS * ROUND_SHARE / sum(ROUND_S.values())
         self._rounds = [Peak(period_s, count * share) for period_s, count in ROUND_S.items()]
         self._learned: list[Peak] = []
-        self._anything = T.ALPHA * (1.0 - T.ROUND)
-        self._total = T.ALPHA
+        self._anything = PRIOR_SENDERS * (1.0 - ROUND_SHARE)
+        self._total = PRIOR_SENDERS
         self._jitters_s: list[float] = []
 
-    def learn(self, period_s: float, weight: float) -> bool:
-        """Returns whether the period is new here."""
+    def learn(self, period_s: float, weight: float) -> None:
+        """Counts a sender that has this period with the chance `weight`."""
         self._total += weight
         for peak in self._learned:
             error = period_s / peak.period_s - 1.0
@@ -57,45 +62,45 @@ class Periods:
                 peak.mass += weight
                 peak.scatter += weight * error * error * (1.0 - weight / peak.mass)
                 peak.period_s *= 1.0 + error * weight / peak.mass
-                return False
-        self._anything += T.NEWP * weight * bool(self._learned)
-        self._total += T.NEWP * weight * bool(self._learned)
+                return
+        if self._learned:  # where periods differ, the next one is likelier to be new as well
+            self._anything += 0.3 * weight
+            self._total += 0.3 * weight
         if len(self._learned) == MOST_PEAKS:
             rarest = min(self._learned, key=lambda peak: peak.mass)
             self._learned.remove(rarest)
             self._anything += rarest.mass
         self._learned.append(Peak(period_s, weight))
-        return True
 
     def learn_jitter(self, jitter_s: float) -> None:
         self._jitters_s = [*self._jitters_s[-8:], jitter_s]
 
     def jitter_s(self, period_s: float) -> float:
-        usual = 0.03 + T.JIT * period_s
+        """A first guess for a new rhythm: a cheap clock's, drawn towards that of the sloppier peers."""
+        usual = 0.03 + CLOCK_ERROR * period_s
         if not self._jitters_s:
             return usual
         peers = sorted(self._jitters_s)[len(self._jitters_s) * 2 // 3]
         return min(float(peers**0.7 * usual**0.3), 0.08 * period_s)
 
-    def likeliest(self, hinted_s: float | None) -> list[Peak]:
-        """The periods worth probing on a sender that was heard once, each with its chance."""
-        peaks = sorted(self._learned, key=lambda peak: -peak.mass)[:4]
-        peaks += [
+    def likeliest(self, hinted_s: float | None) -> list[tuple[float, float, float]]:
+        """The periods worth probing on a sender that was heard once, each with its chance and its relative doubt."""
+        known = sorted(self._learned, key=lambda peak: -peak.mass)[:4]
+        rounds = [
             peak
             for peak in self._rounds
             if peak.period_s in ROUND_PROBES_S
-            and all(abs(peak.period_s / known.period_s - 1.0) > known.width for known in peaks)
+            and all(abs(peak.period_s / other.period_s - 1.0) > other.width for other in known)
         ]
-        trust = 0.0 if hinted_s is None else 0.8
-        probes = [
-            Peak(peak.period_s, (1.0 - trust) * peak.mass / self._total, peak.width**2 - T.PROBEE**2) for peak in peaks
-        ]
-        return [Peak(hinted_s, trust), *probes] if hinted_s else probes
+        share = (1.0 - HINT_TRUST if hinted_s else 1.0) / self._total
+        probes = [(peak.period_s, share * peak.mass, peak.width) for peak in (*known, *rounds)]
+        return [(hinted_s, HINT_TRUST, PEER_ERROR), *probes] if hinted_s else probes
 
     def density(self, period_s: float, error_s: float, hinted_s: float | None) -> float:
         """How likely a period is, relative to knowing nothing."""
         near = 0.0
-        for peak in [*self._rounds, *self._learned, *([Peak(hinted_s, 4 * self._total)] if hinted_s else [])]:
+        hinted = [Peak(hinted_s, self._total * HINT_TRUST / (1.0 - HINT_TRUST))] if hinted_s else []
+        for peak in (*self._rounds, *self._learned, *hinted):
             if 0.9 * period_s < peak.period_s < 1.1 * period_s:
                 width = 0.5 * (CLOCK_ERROR + peak.width) + error_s / period_s
                 near += peak.mass * (2.0 + (log(period_s / peak.period_s) / width) ** 2) ** -1.5 / width
@@ -117,7 +122,7 @@ class Periods:
             jitter_s = self.jitter_s(period_s)
             score = self.density(period_s, jitter_s / parts, hinted_s)
             if steps and parts != steps:  # the counter also counts events, or the sender skips slots
-                score *= T.OFFC
+                score *= 0.03
             for slot in range(1, min(parts, MOST_DIVISIONS)):
                 if score < 0.02 * best or parts == steps:
                     break

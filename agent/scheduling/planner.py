@@ -6,12 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .tuning import T
+from .rhythm import REACH
 from .turns import Lineup
 
 #: Switch times are chosen among this many instants at most.
 MOST_INSTANTS = 64
 GRAIN_S = 0.004
+#: Beyond the time that it takes, a switch costs this much, so that none is made for nothing.
+SWITCH_COST = 0.01
+#: Gives a window more weight on its flanks than `listening.share_before` does: leaving too early is the dearer error.
+TAIL = 0.3
 
 #: Mode, worth, centre, spread and airtime of one chance to hear a reading.
 Chance = tuple[int, float, float, float, float]
@@ -45,7 +49,7 @@ def best_plan(outlook: Outlook, lineups: Sequence[Lineup], now: float, horizon: 
         best = max(entering)
         chosen = entering.index(best)
         next_step[instant] = (chosen, leave_at[chosen])
-        best -= T.COST
+        best -= SWITCH_COST
         ended = by_end[instant]
         for state in states:
             if ended[state] + best > value[state]:
@@ -67,7 +71,7 @@ def _instants(outlook: Outlook, now: float, horizon: float) -> list[float]:
     switch_s = outlook.switch_s
     ticks = set()
     for mode, worth, centre, spread_s, airtime_s in outlook.chances:
-        widest = min((worth / (spread_s * idle)) ** (1 / 3), T.REACH)
+        widest = min((worth / (spread_s * idle)) ** (1 / 3), REACH)
         before = (centre - now - switch_s[mode]) / GRAIN_S
         after = (centre - now + airtime_s) / GRAIN_S + 1
         for deviations in (widest, 2.5, 0.9) if widest > 4.0 else (widest, 0.9) if widest > 1.5 else (1.0,):
@@ -104,8 +108,8 @@ def _totals(
         )
         offsets = times - columns[:, :1]
         offsets[:count, 0] = [max(ready[mode], now - airtime_s) - centre for mode, _, centre, _, airtime_s in chances]
-        offsets /= np.sqrt(offsets * offsets + 2.0 * (1 + T.TAIL) ** 2 * columns[:, 1:] ** 2)
-        offsets *= 1.0 + T.TAIL - T.TAIL * offsets * offsets
+        offsets /= np.sqrt(offsets * offsets + 2.0 * (1 + TAIL) ** 2 * columns[:, 1:] ** 2)
+        offsets *= 1.0 + TAIL - TAIL * offsets * offsets
         weights = np.zeros((2 * modes, 2 * count))
         for index, chance in enumerate(chances):
             weights[chance[0], index] = weights[modes + chance[0], count + index] = 0.5 * chance[1]
@@ -116,7 +120,7 @@ def _totals(
             members[mode, state] = 1.0
     by_start = (totals[:modes].T @ members).tolist()
     lost = [
-        worth + T.COST * any(ready[mode] >= now + switch_s[mode] for mode in lineup)
+        worth + SWITCH_COST * any(ready[mode] >= now + switch_s[mode] for mode in lineup)
         for worth, lineup in zip(by_start[0], lineups, strict=True)
     ]
     return by_start, (totals[modes:].T @ members).tolist(), lost

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from math import inf
 from typing import Protocol
 
+from .outlook import BETWEEN_LOOKS, chances_in, is_awaited, next_look, rates_of
 from .planner import Chance, Outlook, best_plan
 from .rows import Row
 from .tracker import Tracker
-from .traffic import Traffic
-from .tuning import T
 from .turns import Lineup
+from .worth import LEAD_S
 
 #: Not in step with any usual period, and long enough for the slowest LoRa packet.
 ROTATION_DWELL_S = 4.7
 MOST_LINEUPS_PLANNED = 16
 MOST_CHANCES = 64
+#: The horizon is stretched or shrunk to hold about this many windows.
+WINDOWS_IN_A_PLAN = 8
 SHORTEST_HORIZON_S = 0.6
 LONGEST_HORIZON_S = 20.0
 
@@ -44,7 +46,6 @@ class Planned:
         self._switch_s = switch_s
         self._horizon_s = 4.0
         self._plans: list[list[tuple[float, Lineup]]] = []
-        self._awaited: list[Row] = []
         self._good_until = -inf
         self._favourites: set[int] = set()
 
@@ -61,29 +62,55 @@ class Planned:
     def _plan(self, now: float, groups: Groups, ready: dict[int, float]) -> None:
         tracker, switch_s = self._tracker, self._switch_s
         horizon = now + self._horizon_s + 2 * max(switch_s)
+        # The end of a plan is blind to what follows it, so it is never carried out.
         self._good_until = now + 0.7 * self._horizon_s
-        chances = self._chances(tracker.windows(now, horizon), now, horizon)
-        self._good_until = min(self._good_until, max(tracker.steady_until, now + 0.3))
-        rates = self._rates()
-        for traffic in tracker.traffic:
-            if traffic.copies.span_s > 1.0:
-                self._poll(traffic, rates, chances, now)
+        rows = [row for row in tracker.windows(now, horizon) if row.start <= horizon]
+        chances = self._chances(rows, now, horizon)
+        self._good_until = min(self._good_until, max(tracker.steady_until, now + LEAD_S))
+        rates = rates_of(tracker.traffic, self._favourites)
+        for mode, traffic in enumerate(tracker.traffic):
+            if look := next_look(traffic, rates[mode], switch_s[mode], now):
+                chances.append(look[0])
+                rates[mode] *= BETWEEN_LOOKS
+                self._good_until = min(self._good_until, look[1])
         self._favourites = {mode for lineups in groups for mode in _richest(lineups, rates)}
         self._good_until = max(self._good_until, now + 0.01)
         airtimes_s = [traffic.airtime_s for traffic in tracker.traffic]
         earliest = [ready.get(mode, now + seconds) for mode, seconds in enumerate(switch_s)]
         outlook = Outlook(chances, rates, airtimes_s, switch_s, earliest)
         self._plans = [best_plan(outlook, _shortlist(lineups, outlook, ready), now, horizon) for lineups in groups]
+        awaited = [row for row in rows if is_awaited(row)]
         for plan in self._plans:
-            self._think_before_giving_up(plan, now)
+            self._think_before_giving_up(plan, awaited, now)
 
-    def _think_before_giving_up(self, plan: list[tuple[float, Lineup]], now: float) -> None:
+    def _chances(self, rows: list[Row], now: float, horizon: float) -> list[Chance]:
+        """Also fits the next horizon to the traffic, which bounds the work of a plan."""
+        chances: list[Chance] = []
+        due = 0
+        for row in rows:
+            chances += chances_in(row, now)
+            due += now < row.centre < horizon
+            if row.rhythm:
+                # The plan knows nothing of the window after this one.
+                following = row.start + row.rhythm.period_s - self._switch_s[row.mode]
+                if following < self._good_until:
+                    self._good_until = min(self._good_until, max(following, row.end + 1e-3))
+        if due > WINDOWS_IN_A_PLAN:
+            self._horizon_s = max(0.85 * self._horizon_s, SHORTEST_HORIZON_S)
+        elif due < 0.6 * WINDOWS_IN_A_PLAN:
+            self._horizon_s = min(1.1 * self._horizon_s, LONGEST_HORIZON_S)
+        if len(chances) > MOST_CHANCES:
+            chances.sort(key=lambda chance: -chance[1] / (chance[3] + abs(chance[2] - now)))
+            del chances[MOST_CHANCES:]
+        return chances
+
+    def _think_before_giving_up(self, plan: list[tuple[float, Lineup]], awaited: list[Row], now: float) -> None:
         """Plans again before leaving a window that has stayed empty so far."""
         enter = now
         for leave, lineup in plan:
             if enter > self._good_until:
                 return
-            for row in self._awaited:
+            for row in awaited:
                 if (
                     row.mode in lineup
                     and enter < row.centre + 2 * row.spread_s
@@ -91,72 +118,6 @@ class Planned:
                 ):
                     self._good_until = min(self._good_until, max(leave, now + 0.3 * row.spread_s))
             enter = leave
-
-    def _chances(self, rows: list[Row], now: float, horizon: float) -> list[Chance]:
-        chances: list[Chance] = []
-        self._awaited = []
-        due = 0
-        for row in rows:
-            if row.start > horizon:
-                continue
-            worth, centre = row.worth * row.gain, row.centre
-            due += now < centre < horizon
-            if row.rhythm:
-                # The plan knows nothing of the window after this one.
-                following = row.start + row.rhythm.period_s - self._switch_s[row.mode]
-                if following < self._good_until:
-                    self._good_until = min(self._good_until, max(following, row.end + 1e-3))
-            if row.copies_s:
-                # Passing up a copy costs little while another is to come.
-                chances.append((row.mode, T.EARLY * worth, centre, row.spread_s, row.airtime_s))
-                for delay_s in row.copies_s:
-                    share = T.LAST if delay_s == row.copies_s[-1] else T.EARLY
-                    chances.append((row.mode, share * worth, centre + delay_s, row.spread_s, row.airtime_s))
-            else:
-                if row.chance > 0.3 and T.HAZ:
-                    self._awaited.append(row)
-                    if row.start < now:
-                        # It has not come yet, so the rest of its window is all the likelier.
-                        covered = row.traffic.log.covered(centre, row.spread_s, row.airtime_s, now)
-                        worth /= 1.0 - T.HAZ * row.chance * covered
-                chances.append((row.mode, worth, centre, row.spread_s, row.airtime_s))
-        if due > T.NROWS:
-            self._horizon_s = max(0.85 * self._horizon_s, SHORTEST_HORIZON_S)
-        elif due < 0.6 * T.NROWS:
-            self._horizon_s = min(1.1 * self._horizon_s, LONGEST_HORIZON_S)
-        if len(chances) > MOST_CHANCES:
-            chances.sort(key=lambda chance: -chance[1] / (chance[3] + abs(chance[2] - now)))
-            del chances[MOST_CHANCES:]
-        return chances
-
-    def _rates(self) -> list[float]:
-        """The worth of a second on each mode. A search stays put until another is clearly better, since one long stay
-        meets every phase of a period and many short ones do not."""
-        rates = []
-        for mode, traffic in enumerate(self._tracker.traffic):
-            search = traffic.discovery.worth * traffic.discovery.gain + traffic.seeking_worth
-            rates.append(
-                search * (T.STICK if mode in self._favourites else 1.0) + traffic.random_worth * traffic.activity
-            )
-        return rates
-
-    def _poll(self, traffic: Traffic, rates: list[float], chances: list[Chance], now: float) -> None:
-        """Where readings are repeated for seconds, as by a tag passing a reader, a short look now and then gets all."""
-        copies, mode = traffic.copies, traffic.index
-        look_s = 1.2 * copies.gap_s + traffic.airtime_s
-        if not copies.dependable or copies.span_s < T.POLLMIN * (look_s + self._switch_s[mode]):
-            return
-        away_s = now - traffic.log.last_stay(look_s, now)
-        spread_s = 0.02 * look_s
-        wait_s = max(T.POLL * copies.span_s - away_s, self._switch_s[mode] + 4 * spread_s)
-        since = traffic.log.since
-        centre = now + wait_s
-        if since < now and away_s > 0.0 and away_s > 0.5 * T.POLL * copies.span_s:
-            centre = since + 4 * spread_s
-        worth = rates[mode] * min(away_s + wait_s, copies.span_s) * (T.POLLW if away_s < copies.span_s else 1.0)
-        chances.append((mode, worth, centre, spread_s, look_s))
-        rates[mode] *= T.POLLREST
-        self._good_until = min(self._good_until, centre + look_s + 0.5 * T.POLL * copies.span_s)
 
 
 def _shortlist(lineups: Sequence[Lineup], outlook: Outlook, on: dict[int, float]) -> Sequence[Lineup]:

@@ -5,10 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from math import sqrt
 
-from .tuning import T
-
-#: Errors past this many deviations are a shift of phase or a stray packet, not jitter.
-OUTLIER = 4.0
+#: A rhythm that has fitted this many gaps is established.
+LOCKED_HITS = 4
+#: A window is followed for this many spreads on each side.
+REACH = 10.0
+#: The scale of the heavy-tailed error that windows assume, as a share of the deviation that the filter measures.
+SPREAD_PER_DEVIATION = 0.8
+#: Until measured, this share of the jitter is taken to stay in the phase.
+USUAL_WANDER = 0.6
+#: One empty window never rules a rhythm out, however well the sender has delivered.
+SUREST_DELIVERY = 0.85
+#: The jitter follows this many of the latest gaps.
+JITTER_MEMORY = 16.0
+#: A counter that moves further than this has restarted or wrapped.
+LONGEST_COUNT = 2000
 #: Variance that each period adds to the period itself, as a share of the jitter's: crystals follow temperature.
 DRIFT = 2e-4
 #: A running mean with this memory errs, relative to the latest reading alone, by STEADY_RATIO + wander * WANDER_RATIO.
@@ -30,7 +40,7 @@ class Rhythm:
     covariance: float = 0.0
     period_variance: float = 0.0
     #: The share of the jitter that stays in the phase (a sleep timer), rather than being forgotten (a wall clock).
-    wander: float = T.RHO
+    wander: float = USUAL_WANDER
     #: Gaps that fitted. Zero marks a probe: a usual period, tried on a sender heard once.
     hits: int = 0
     #: Readings that fitted no slot.
@@ -52,14 +62,14 @@ class Rhythm:
     off_mean_s: float = 0.0
     #: Recent squared errors of two forecasts: from the latest reading alone, and from that mean.
     latest_errors: float = 4.0
-    mean_errors: float = 4.0 * (STEADY_RATIO + T.RHO * WANDER_RATIO)
+    mean_errors: float = 4.0 * (STEADY_RATIO + USUAL_WANDER * WANDER_RATIO)
     #: When the latest reading that this rhythm foresaw was heard.
     last_fit: float = 0.0
 
     @classmethod
     def from_gap(cls, weight: float, time: float, gap_s: float, periods: int, jitter_s: float) -> Rhythm:
-        noise = (1.0 - T.RHO) / 2
-        variance = (2 * noise + periods * T.RHO) / periods**2
+        noise = (1.0 - USUAL_WANDER) / 2
+        variance = (2 * noise + periods * USUAL_WANDER) / periods**2
         return cls(weight, time, gap_s / periods, jitter_s, noise, noise / periods, variance, hits=1)
 
     @property
@@ -74,12 +84,12 @@ class Rhythm:
         """The scale of the error in a slot's predicted time."""
         variance = self.phase_variance + slot * (2 * self.covariance + slot * self.period_variance + self.wander)
         # Few gaps leave the jitter itself in doubt, and each empty window makes it likelier that we look beside it.
-        doubt = 1.0 + T.YOUNG / self.hits + T.INFL * min(max(self.misses - T.GRACE, 0.0), 8.0) if self.hits else 1.0
-        return T.SCALE * doubt * self.jitter_s * sqrt(variance + (1.0 - self.wander) / 2)
+        doubt = 1.0 + 0.8 / self.hits + 0.5 * min(max(self.misses - 0.7, 0.0), 8.0) if self.hits else 1.0
+        return SPREAD_PER_DEVIATION * doubt * self.jitter_s * sqrt(variance + (1.0 - self.wander) / 2)
 
     def miss(self, covered: float) -> None:
         """The next slot passed in silence, and we listened to this share of it."""
-        self.weight *= 1.0 - min(self.delivered / self.tried, T.QMAX) * covered
+        self.weight *= 1.0 - min(self.delivered / self.tried, SUREST_DELIVERY) * covered
         self.tried += covered
         self.misses += covered
         self.caught *= 0.7
@@ -104,12 +114,12 @@ class Rhythm:
         else:
             self.off_mean_s = self.off_anchor_s
 
-    def shifted(self, weight: float, time: float, deviations: float) -> Rhythm:
-        """The same period, starting again from `time`."""
+    def shifted(self, weight: float, time: float, spreads: float) -> Rhythm:
+        """The same period, starting again from `time`. A shift of many `spreads` is a sign of more jitter."""
         rhythm = replace(
             self, weight=weight, anchor=time, phase_variance=0.5, covariance=0.0, off_anchor_s=0.0, off_mean_s=0.0
         )
-        rhythm._settle(deviations)
+        rhythm._settle(min(max(SPREAD_PER_DEVIATION * spreads, 1.0), 8.0))
         return rhythm
 
     def divided(self, weight: float, parts: int) -> Rhythm:
@@ -133,7 +143,7 @@ class Rhythm:
         self.wander = max(0.03, min(0.98, 1.2 * (ratio - STEADY_RATIO) / WANDER_RATIO))
 
     def _settle(self, deviations: float) -> None:
-        share = 1.0 / min(self.hits + 0.5, T.MEM)
+        share = 1.0 / min(self.hits + 0.5, JITTER_MEMORY)
         self.jitter_s = max(self.jitter_s * sqrt(1.0 + share * (deviations**2 - 1.0)), 0.002, 2e-5 * self.period_s)
         self.hits += 1
         self.tried = 0.96 * self.tried + 1.0
@@ -142,3 +152,10 @@ class Rhythm:
         self.caught = 0.7 * self.caught + 0.3
         self.misses = 0.0
         self.slot = 1
+
+
+def counted(earlier: int | None, later: int | None) -> int:
+    """How many readings a counter says were sent; zero if it cannot tell."""
+    if earlier is None or later is None or not 0 < later - earlier <= LONGEST_COUNT:
+        return 0
+    return later - earlier

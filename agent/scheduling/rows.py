@@ -5,12 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
+    from .lookback import Numbers
     from .rhythm import Rhythm
     from .track import Track
     from .traffic import Traffic
+
+Amount = TypeVar("Amount", float, "Numbers")
+
+#: However rarely a mode is visited, one reading is never credited with more later ones than this.
+MOST_WON = 40.0
+
+
+def readings_won(share: Amount, period_over_horizon: Amount) -> Amount:
+    """The later readings won by learning a sender's timetable now: those until we would have come upon it anyway, given
+    its mode's recent `share` of our time, or until the horizon."""
+    return 1.0 / (0.5 * share + 1.0 / MOST_WON + period_over_horizon)
 
 
 class Kind(IntEnum):

@@ -3,23 +3,33 @@
 from collections import OrderedDict
 from collections.abc import Iterable
 from heapq import heapify, heappop, heappush
-from itertools import count
-from math import inf
+from itertools import count, islice
 from random import Random
 
+from . import evidence, rivals, worth
 from .periods import SHORTEST_S
 from .rig import Hint, Rig, Sighting
-from .rows import RATE, WINDOW, Appraiser, Row
+from .rows import RATE, Appraiser, Row
 from .search import Search
-from .track import Track
+from .track import RANDOM_BELOW, Track
 from .traffic import Traffic
-from .tuning import T
 
-MOST_SENDERS = 4096
+#: Room for every sensor that a configuration may name, and for others beside them.
+MOST_SENDERS = 12_000
+#: A sender's packets that wait to be studied. Older ones teach nothing that these do not.
+MOST_PENDING = 24
 #: Senders brought up to date in one decision, so that a flood cannot make it late.
 MOST_AT_ONCE = 24
 #: The network may scale a worth by this much, either way.
 MOST_GAIN = 100.0
+#: Senders heard once that each mode plans for. Earlier ones are only remembered.
+MOST_STRANGERS = 256
+#: A sender heard once counts as a passer-by after this long, if we listened for enough of it.
+PASSED_BY_S, PASSED_BY_LISTENED_S = 1900.0, 200.0
+#: A first period with this weight is passed on to the sender's peers.
+TIMED_WEIGHT = 0.5
+
+NOTHING = (0.0, 0.0, 0.0)
 
 
 class Tracker:
@@ -27,7 +37,8 @@ class Tracker:
         self.started = now
         self.appraiser: Appraiser | None = None
         self.evictions = 0
-        self.traffic = [Traffic(i, mode, now, T.N0 * random.uniform(0.9, 1.1)) for i, mode in enumerate(rig.modes)]
+        # A little chance, so that gateways that start together do not search in step.
+        self.traffic = [Traffic(index, mode, now, random.uniform(0.9, 1.1)) for index, mode in enumerate(rig.modes)]
         self.by_name = {traffic.mode.name: traffic for traffic in self.traffic}
         self.hints = {hint.sender: hint for hint in hints}
         self.search = Search(self.traffic, self.hints.values(), now)
@@ -36,16 +47,22 @@ class Tracker:
         #: When the modes' discovery rows are next due.
         self.survey_at = now
         self._random = random
+        #: Tracks with packets to study, and each mode's tracks with one reading. Dictionaries are sets with an order.
         self._behind: dict[Track, None] = {}
-        self._order = count()
+        self._strangers: list[dict[Track, None]] = [{} for _ in self.traffic]
+        #: Heaps of windows by their start and of tracks by their next review. Stale entries are skipped.
         self._coming: list[tuple[float, int, Row]] = []
         self._reviews: list[tuple[float, int, Track]] = []
+        self._order = count()
+        self._sweep_above = 4096
         self._open: list[Row] = []
         self._unpriced: list[Row] = []
 
     def heard(self, sighting: Sighting) -> Track:
         """Only queues the packet. It is studied when a decision or a summary needs it."""
         track = self.track(sighting.sender, self.by_name[sighting.mode])
+        if len(track.pending) == MOST_PENDING:
+            del track.pending[0]
         track.pending.append(sighting)
         self._behind[track] = None
         return track
@@ -64,21 +81,26 @@ class Tracker:
         tracks.append(Track(sender, traffic, self.hints.get(sender), tracks))
         return tracks[-1]
 
-    def tracks(self, now: float, heard_only: bool = True) -> list[Track]:
-        """The tracks, with all their packets studied. Those never heard are known from a neighbour."""
-        self._catch_up(now, len(self._behind))
-        return [track for tracks in self.senders.values() for track in tracks if track.readings or not heard_only]
+    def tracks(self, now: float) -> list[Track]:
+        return [track for sender in list(self.senders) for track in self.studied(sender, now)]
+
+    def studied(self, sender: str, now: float) -> list[Track]:
+        """The sender's tracks that were heard, with all their packets studied."""
+        tracks = self.senders.get(sender, ())
+        for track in tracks:
+            if track.pending:
+                self._study(track, now)
+        return [track for track in tracks if track.readings]
 
     def windows(self, now: float, horizon: float) -> list[Row]:
         """Brings every row up to date, and returns the windows that open before `horizon`."""
-        if self._behind:
-            self._catch_up(now, MOST_AT_ONCE)
+        self.catch_up(now)
         for row in self._open:
             if row.end < now and row.live and row.track:
                 self.review(row.track, now)
         reviews, coming = self._reviews, self._coming
         for _ in range(MOST_AT_ONCE):
-            if not reviews or reviews[0][0] > now + 0.3:
+            if not reviews or reviews[0][0] > now + worth.LEAD_S:
                 break
             due, _, track = heappop(reviews)
             if due == track.review_at:
@@ -101,110 +123,101 @@ class Tracker:
         """When a RATE or DISCOVERY row is next due to change."""
         return min(self.survey_at, self._reviews[0][0]) if self._reviews else self.survey_at
 
-    def review(self, track: Track, now: float) -> None:
-        """Counts a track's silence and renews its rows."""
-        if track.pending:
-            self._study(track, now)
-        else:
-            track.pass_slots(now)
-            self._renew(track, now)
-
-    def _catch_up(self, now: float, most: int) -> None:
+    def catch_up(self, now: float) -> None:
+        """Studies the packets of a few senders, the latest first."""
+        most = MOST_AT_ONCE
         while self._behind and most:
             track = self._behind.popitem()[0]
             if track.pending:
                 self._study(track, now)
                 most -= 1
 
+    def review(self, track: Track, now: float) -> None:
+        """Counts a track's silence and renews its rows."""
+        if track.pending:
+            self._study(track, now)
+        else:
+            evidence.pass_slots(track, now)
+            self._renew(track, now)
+
     def _study(self, track: Track, now: float) -> None:
-        before = track.readings
-        while track.pending:
-            track.absorb(track.pending.popleft(), now)
+        before, traffic = track.readings, track.traffic
+        pending, track.pending = track.pending, []
+        for sighting in pending:
+            evidence.absorb(track, sighting, now)
         if not before:
-            track.traffic.sender_found(now, track.airtime_s, track.priority)
-            track.newcomer = self.search.sender_found(track.traffic.index, track.sender)
-            track.traffic.strangers.append(track)
-        if not track.timed and (best := track.best) and best.hits and best.weight > T.LEARNW:
+            self._welcome(track)
+        if before < 2 <= track.readings:
+            self._strangers[traffic.index].pop(track, None)
+            traffic.stranger_settled(returned=True)
+        if not track.timed and (best := track.best) and best.hits and best.weight > TIMED_WEIGHT:
             track.timed = True
             if track.newcomer is not None:
-                self.search.period_found(track.traffic.index, best.period_s, track.newcomer)
-            track.traffic.periods.learn(best.period_s, best.weight)
-            for peer in track.traffic.strangers:
-                if peer.readings == 1 and not peer.timed and not peer.pending and peer.sender in self.senders:
-                    peer.guess_again()
-                    self.review(peer, now)
+                self.search.period_found(traffic.index, best.period_s, track.newcomer)
+            traffic.periods.learn(best.period_s, best.weight)
+            self._probe_strangers(traffic, now)
         if track.rhythms and now - track.last_heard > 0.4 * SHORTEST_S:
-            track.pass_slots(now)
+            evidence.pass_slots(track, now)
         self._renew(track, now)
 
+    def _welcome(self, track: Track) -> None:
+        traffic, strangers = track.traffic, self._strangers[track.traffic.index]
+        traffic.sender_found(track.airtime_s, track.priority)
+        track.newcomer = self.search.sender_found(traffic.index, track.sender)
+        strangers[track] = None
+        if len(strangers) > MOST_STRANGERS:
+            oldest = next(iter(strangers))
+            del strangers[oldest]
+            if not oldest.hint:
+                traffic.stranger_settled(returned=False)
+                self._shelve(oldest)
+
+    def _probe_strangers(self, traffic: Traffic, now: float) -> None:
+        """A period has just been measured on this mode, and the senders that were heard only once may share it."""
+        for track in list(islice(reversed(self._strangers[traffic.index]), MOST_AT_ONCE)):
+            if not track.timed and not track.pending:
+                track.rhythms = []
+                rivals.guess(track, track.last_heard)
+                self.review(track, now)
+
     def _renew(self, track: Track, now: float) -> None:
-        old = {row.rhythm: row for row in track.rows}
-        self._retire(track)
-        traffic = track.traffic
         priority = track.priority * track.share(now) * track.duty
-        delays_s = track.delays_s()
-        tail_s = track.airtime_s + (delays_s[-1] if delays_s else 0.0)
-        for rhythm in track.rhythms:
-            period_s, weight = rhythm.period_s, rhythm.weight
-            centre = rhythm.anchor + rhythm.slot * period_s
-            row = old.get(rhythm)
-            if row is None or row.centre != centre or row.end < now:
-                spread_s = rhythm.spread_s(rhythm.slot)
-                start = centre - min(T.REACH * spread_s, 0.5 * period_s)
-                end = max(centre + min(T.REACH * spread_s + tail_s, 0.5 * period_s), now) + 1e-6
-                row = Row(
-                    WINDOW,
-                    traffic.index,
-                    traffic,
-                    track,
-                    rhythm,
-                    0.0,
-                    0.0,
-                    track.airtime_s,
-                    centre,
-                    spread_s,
-                    start,
-                    end,
-                    delays_s,
-                )
-                heappush(self._coming, (start, next(self._order), row))
+        if track.readings == 1 and not track.hint:
+            self._judge_stranger(track, now)
+            priority *= track.traffic.loyalty
+        old, rows = track.rows, worth.windows(track, priority, now)
+        self._retire(track)
+        track.rows = rows
+        for row in rows:
             row.live = True
-            row.chance = weight * rhythm.delivery
-            # A window that settles a doubt is worth more than its own reading.
-            later = T.KW / (T.SW * traffic.recent_share + 1.0 / T.DISC_K + period_s / T.HS)
-            row.worth = priority * period_s * weight * (1.0 - rhythm.stray_share) * (1.0 + later * (1.0 - weight))
-            track.rows.append(row)
-        best = track.best
-        chance = track.loose + (best.weight * best.stray_share if best and best.strays > 1.5 else 0.0)
-        if chance > 0.02 and track.readings:
-            periodic = track.periodic_chance
-            silence_s = now + 0.3 - track.last_copy
-            burst, until_s = track.bursts.factor(traffic.bursts, silence_s) if periodic < 0.3 else (1.0, inf)
-            worth = (
-                priority
-                * chance
-                * track.presence(now)
-                * (
-                    max(burst, T.BFLOOR * track.tempo) * (T.RANDW if traffic.mode.kind == "rfid" else 1.0)
-                    + T.K_SEEK * periodic / (1.0 + track.silent_s(now) / T.SEEK_T)
-                )
-            )
-            track.burst = burst
-            row = Row(RATE, traffic.index, traffic, track, None, worth, chance, track.airtime_s)
-            track.rows.append(row)
+            if row not in old:
+                heappush(self._coming, (row.start, next(self._order), row))
+        if rate := worth.rate(track, priority, now):
+            row, due = rate
+            rows.append(row)
             self._unpriced.append(row)
-            due = now + min(max(30.0, 0.3 * silence_s), until_s - silence_s + 0.61)
             if not now < track.review_at <= due:
                 track.review_at = due
-                heappush(self._reviews, (track.review_at, next(self._order), track))
-        if len(self._coming) + len(self._reviews) + len(self._unpriced) > 32 * MOST_SENDERS:
+                heappush(self._reviews, (due, next(self._order), track))
+        if len(self._coming) + len(self._reviews) + len(self._unpriced) > self._sweep_above:
             self._sweep()
+
+    def _judge_stranger(self, track: Track, now: float) -> None:
+        strangers = self._strangers[track.traffic.index]
+        if now - track.last_heard > PASSED_BY_S and track in strangers and track.silent_s(now) > PASSED_BY_LISTENED_S:
+            del strangers[track]
+            track.traffic.stranger_settled(returned=False)
 
     def _retire(self, track: Track) -> None:
         for row in track.rows:
             row.live = False
         track.rows = []
-        self._sum(track, (0.0, 0.0, 0.0))
+        self._sum(track, NOTHING)
+
+    def _shelve(self, track: Track) -> None:
+        """Plans nothing more for a track until it is heard again."""
+        self._retire(track)
+        track.rhythms, track.loose, track.review_at = [], 1.0, 0.0
 
     def _sum(self, track: Track, parts: tuple[float, float, float]) -> None:
         if parts != track.summed:
@@ -221,14 +234,15 @@ class Tracker:
                 row.gain = min(max(float(gain), 1.0 / MOST_GAIN), MOST_GAIN) if gain == gain else 1.0
         for row in rows:
             if row.kind is RATE and (track := row.track):
-                worth = row.worth * row.gain
-                per_s = row.chance * track.burst * track.presence(now) * track.tempo / track.interval_s
-                random = track.periodic_chance < 0.3
-                self._sum(track, (0.0, worth, per_s) if random else (worth, 0.0, 0.0))
+                if track.periodic_chance < RANDOM_BELOW:
+                    per_s = row.chance * track.burst * track.presence(now) * track.tempo / track.interval_s
+                    self._sum(track, (0.0, row.worth * row.gain, per_s))
+                else:
+                    self._sum(track, (row.worth * row.gain, 0.0, 0.0))
 
     def _survey(self, now: float) -> None:
-        # Uneven steps keep the search from falling in step with any sender.
-        ahead_s = T.SURV * min(3.0 + (now - self.started) / 100.0, 15.0) * self._random.uniform(0.7, 1.3)
+        # Uneven steps keep the search from falling in step with any sender. They lengthen as it learns less from each.
+        ahead_s = min(3.0 + (now - self.started) / 100.0, 15.0) * self._random.uniform(0.7, 1.3)
         self.survey_at = now + ahead_s
         self.search.update(now, ahead_s)
         for traffic in self.traffic:
@@ -236,16 +250,18 @@ class Tracker:
             self._unpriced.append(traffic.discovery)
 
     def _evict(self) -> None:
-        """Drops a sender not heard for long, sparing those with a rhythm: a flood of new addresses has none."""
+        """Drops a sender not heard for long, sparing the named and those with a rhythm: a flood has neither."""
         for _ in range(8):
             name, tracks = next(iter(self.senders.items()))
             if name not in self.hints and not any(track.verdict == "periodic" and track.rhythms for track in tracks):
                 break
             self.senders.move_to_end(name)
-        for track in self.senders.pop(name):
-            self._retire(track)
+        tracks = self.senders.pop(name)
+        while tracks:  # emptied, since each track refers to the list
+            track = tracks.pop()
+            self._shelve(track)
             self._behind.pop(track, None)
-            track.review_at = 0.0
+            self._strangers[track.traffic.index].pop(track, None)
         self.evictions += 1
 
     def _sweep(self) -> None:
@@ -254,3 +270,4 @@ class Tracker:
         self._unpriced = [row for row in self._unpriced if row.live]
         heapify(self._coming)
         heapify(self._reviews)
+        self._sweep_above = 4096 + 2 * (len(self._coming) + len(self._reviews) + len(self._unpriced))
