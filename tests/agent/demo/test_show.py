@@ -46,3 +46,13 @@ def test_on_a_terminal_it_draws_and_ctrl_c_leaves_nothing_behind(environment):
     assert process.returncode == 0
     assert re.search(rb"ON (ble|lora|rfid|zigbee)", shown)
     assert b"best rotation" in shown and b"Coverage from a cold start" in shown and b"Traceback" not in shown
+
+
+def test_a_fleet_holds_a_round_and_ctrl_c_leaves_nothing_behind(environment):
+    command = [*DEMO, "--gateways", "3"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, process_group=0) as process:
+        report = next(line for line in process.stdout if " entropy " in line)
+        os.killpg(process.pid, signal.SIGINT)
+        process.stdout.read()
+    assert process.returncode == 0
+    assert re.match(r"  (face-\d|shaft) +entropy 0\.\d+  surprise .* runs shipped", report)
