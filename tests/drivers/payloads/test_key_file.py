@@ -44,7 +44,7 @@ def test_a_file_as_people_save_it(read, content):
         ("", "no keys"),
         (" " * (5 << 20), "larger"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_bad_file_is_explained_without_its_keys(read, content, message):
     with pytest.raises(SettingError, match=message) as raised:
