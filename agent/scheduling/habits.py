@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .rig import Mode, lora_airtime_s
 
 #: LoRa senders use the fastest spreading factor that reaches, so SF7 has more than its share of them.
-SF7_SENDERS, SLOWER_SENDERS = 1.0, 1.0
+SF7_SENDERS, SLOWER_SENDERS = 2.0, 0.7
 
 
 class Habits(NamedTuple):
@@ -27,18 +27,17 @@ class Habits(NamedTuple):
 
 
 _BY_KIND = {
-    "lora": Habits(airtime_s=0.2),
+    "lora": Habits(tilt=0.4, airtime_s=0.2),
     "zigbee": Habits(tilt=-0.1),
     "ble": Habits(tilt=-0.1),
     # Tags are many, come and go at random and travel together, so hearing one leads to others.
-    "rfid": Habits(senders=6.0, periodic=0.05, interval_s=250.0, random_worth=1.6, lingers=True, far_reaching=False),
+    "rfid": Habits(senders=6.0, periodic=0.05, interval_s=250.0, random_worth=2.0, lingers=True, far_reaching=False),
 }
 
 
 def habits_of(mode: Mode) -> Habits:
     habits = _BY_KIND.get(mode.kind, Habits())
     if mode.kind == "lora" and mode.airtime_s:
-        habits = habits._replace(
-            senders=habits.senders * (SF7_SENDERS if mode.airtime_s < lora_airtime_s(8) else SLOWER_SENDERS)
-        )
+        factor = SF7_SENDERS if mode.airtime_s < lora_airtime_s(8) else SLOWER_SENDERS
+        return habits._replace(senders=factor * habits.senders)
     return habits

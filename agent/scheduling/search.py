@@ -44,7 +44,7 @@ FIRST_READING = 0.7
 #: The search bids at most this much for each sender that waits, and this multiple of what random senders bid.
 BID_PER_SENDER, BID_OVER_RANDOM = 0.6, 1.5
 #: A first look at a mode tells more than its senders alone are worth. The bonus is gone after about this long.
-FIRST_LOOK_S = 8.0
+FIRST_LOOK_S = 3.0
 
 
 class Search:

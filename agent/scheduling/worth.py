@@ -13,9 +13,9 @@ CLAIM = 0.8
 #: A sender that is off its rhythms less often than this gets no RATE row.
 LEAST_LOOSE = 0.02
 #: Waiting for a sender whose period is unknown is worth its reading, of which the search claims a part as well...
-SEEKING_READING = 0.4
+SEEKING_READING = 0.5
 #: ...and the later ones, which a second reading makes predictable. A long silence says that those are few.
-SEEKING_LATER = 1.5
+SEEKING_LATER = 1.7
 SEEKING_HALVES_S = 200.0
 #: A lull lowers a slow sender's worth only this far, since its next reading also starts a burst.
 LEAST_BURST = 0.9
