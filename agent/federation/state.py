@@ -1,7 +1,7 @@
 """What the aggregator must remember to resume a round, and what it records of each."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from .detection import Detector, Usual
@@ -47,7 +47,7 @@ class RoundRecord:
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> "RoundRecord":
         reports = {name: Assessment(*report) for name, report in given["reports"].items()}
-        return cls(**given | {"reports": reports, "refused": Counter(given["refused"])})
+        return replace(cls(**given), reports=reports, refused=Counter(given["refused"]))
 
 
 @dataclass
@@ -73,7 +73,7 @@ class State:
     @classmethod
     def from_json(cls, given: dict[str, Any]) -> "State":
         usual = {name: Usual(**scores) for name, scores in given["detector"]["usual"].items()}
-        parts = {
+        parts: dict[str, Any] = {
             "round": RoundRecord.from_json(given["round"]),
             "members": {name: Member(**member) for name, member in given["members"].items()},
             "detector": Detector(**given["detector"] | {"usual": usual}),

@@ -53,5 +53,5 @@ class Accounts:
         if typical := given["typical"]:
             accounts.typical = Costs(**typical)
         if menu := given["menu"]:
-            accounts.menu = Menu(**{key: tuple(it) if isinstance(it, list) else it for key, it in menu.items()})
+            accounts.menu = Menu(**menu | {key: tuple(menu[key]) for key in ("types", "speeds", "rewards")})
         return accounts

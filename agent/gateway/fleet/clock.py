@@ -5,49 +5,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...service.files import read_state, write_state
-
 log = logging.getLogger(__name__)
-
-FORMAT = 1
-CAP = "scaling_max_freq"
 
 
 class Clock:
-    """`policy` is a cpufreq folder. The usual cap is noted in `state_dir`, so that a crash does not leave ours."""
+    """`policy` is a cpufreq folder. Its cap is lifted at once, in case a crash left one."""
 
-    def __init__(self, policy: Path | None, state_dir: Path) -> None:
+    def __init__(self, policy: Path | None) -> None:
         self._policy = policy
-        self._note = state_dir / "clock.json"
-        self._restore()
+        self._set(1.0)
 
     @contextmanager
     def slowed_to(self, speed: float) -> Iterator[float]:
-        """Gives the clock as a share of its usual top: the slowest that reaches `speed`, or 1 if it cannot be set."""
+        """Gives the clock as a share of its top: the slowest that reaches `speed`, or 1 if it cannot be set."""
         try:
-            yield self._cap(self._policy, speed) if self._policy and speed < 1 else 1.0
+            yield self._set(speed)
         finally:
-            self._restore()
+            self._set(1.0)
 
-    def _cap(self, policy: Path, speed: float) -> float:
+    def _set(self, speed: float) -> float:
+        if not (policy := self._policy):
+            return 1.0
         try:
-            top, listed = int((policy / CAP).read_text()), policy / "scaling_available_frequencies"
-            wanted = max(round(speed * top), int((policy / "scaling_min_freq").read_text()))
+            least, top = (int((policy / name).read_text()) for name in ("scaling_min_freq", "cpuinfo_max_freq"))
+            wanted, listed = max(round(speed * top), least), policy / "scaling_available_frequencies"
             offered = map(int, listed.read_text().split()) if listed.exists() else [wanted]
             cap = min([top, *(khz for khz in offered if khz >= wanted)])
-            write_state(self._note, FORMAT, {"policy": str(policy), "top": top})
-            (policy / CAP).write_text(str(cap))
+            (policy / "scaling_max_freq").write_text(str(cap))
         except (OSError, ValueError) as error:
             log.warning("the clock cannot be set, so the trainer rests between slices instead: %s", error)
-            self._note.unlink(missing_ok=True)
             self._policy = None
             return 1.0
         return cap / top
-
-    def _restore(self) -> None:
-        if note := read_state(self._note, FORMAT):
-            try:
-                (Path(note["policy"]) / CAP).write_text(str(note["top"]))
-            except (OSError, KeyError, TypeError) as error:
-                log.warning("the clock's usual cap cannot be put back: %s", error)
-            self._note.unlink()

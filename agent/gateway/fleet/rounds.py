@@ -33,12 +33,12 @@ async def take_part(context: Context, settings: FederationSettings) -> None:
 
 class Member:
     def __init__(self, context: Context, learner: Learner, settings: FederationSettings, base: Model) -> None:
-        public_key, state_dir = settings.public_key(), context.config.settings.state_dir
+        public_key = settings.public_key()
         self._context = context
         self._learner = learner
         self._base = base
-        self._worker = Worker(learner, settings.limits, state_dir)
-        self._marks = Marks(state_dir, public_key)
+        self._worker = Worker(learner, settings.limits)
+        self._marks = Marks(context.config.settings.state_dir, public_key)
         self._participant = Participant(context.config.name, LAYOUT, public_key, base.columns, self._marks.newest)
         self._changed = asyncio.Event()
         self._doing: str | None = None

@@ -5,7 +5,6 @@ import logging
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ...federation.economy.bidding import Bidder, Duty, upload_bits
@@ -26,11 +25,11 @@ T = TypeVar("T")
 
 
 class Worker:
-    def __init__(self, learner: Learner, limits: OwnLimits, state_dir: Path) -> None:
+    def __init__(self, learner: Learner, limits: OwnLimits) -> None:
         self._learner = learner
         self._limits = limits
         self._bidder = Bidder(limits, sets_power=False)
-        self._clock = Clock(limits.cpufreq, state_dir)
+        self._clock = Clock(limits.cpufreq)
         self._bid: Bid | None = None
         self._duty: Duty | None = None
 

@@ -4,8 +4,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from modegate.agent.federation.economy.settings import BudgetSettings, ContractSettings
+from modegate.agent.federation.economy.terms import SKETCH_SIZE, Bid, Costs, Probe
 from modegate.agent.federation.local import LocalFleet
 from modegate.agent.federation.rules import Rules
 from support.budgets import TIMINGS, Bowl, metered
@@ -102,6 +105,26 @@ def test_a_new_task_gets_a_new_budget():
 def test_a_gateway_that_is_too_dear_or_too_slow_is_left_out(odd):
     record = fleet_of(budget=BUDGET, rules={"deadline_s": 10}, odd=odd).round()
     assert len(record.accepted) == 5 and "odd" not in record.chosen
+
+
+_ANY = st.sampled_from([1e-9, 1e-4, 1, 1e4, 1e12])
+_RANGE = st.lists(st.sampled_from([1e-9, 0.01, 1]), min_size=2, max_size=2).map(sorted)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.tuples(*[_ANY] * 10), _RANGE, _RANGE, st.integers(0, 3), st.sampled_from([None, CONTRACTS]), st.booleans())
+def test_no_claim_stops_the_rounds_or_breaks_the_budget(numbers, speeds, powers, honest, contracts, sets_power):
+    costs = Costs(*numbers[:5], *speeds, *powers, *numbers[5:7], sets_power)
+    liars = {name: metered(Bowl()) for name in "ab"}
+    for liar in liars.values():
+        liar.bid = lambda *_: Bid(costs, True, 0)
+        probe = Probe(*numbers[7:], (numbers[0],) * SKETCH_SIZE)
+        liar.train = lambda *given, liar=liar, probe=probe: liar.learner.train(*given)._replace(probe=probe)
+    fleet = fleet_of(honest, BUDGET, contracts, **liars)
+    run(fleet, 3)
+    accounts = fleet.coordinator.state.accounts
+    assert accounts.spent_s <= BUDGET.time_s * (1 + 1e-9) and accounts.spent_j <= BUDGET.energy_j * (1 + 1e-9)
+    assert not any(participant.refused for participant in fleet.participants.values())
 
 
 def test_a_silent_gateway_cannot_take_a_round_past_the_time_budget():

@@ -1,5 +1,6 @@
 """A real gateway and its trainer, under a budget and contracts."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -27,6 +28,7 @@ def policy(tmp_path):
     (folder := tmp_path / "policy0").mkdir()
     for name, khz in ("max_freq", 1500000), ("min_freq", 600000), ("available_frequencies", "600000 900000 1500000 "):
         (folder / f"scaling_{name}").write_text(f"{khz}\n")
+    (folder / "cpuinfo_max_freq").write_text("1500000\n")
     return folder
 
 
@@ -36,7 +38,7 @@ def cap_of(policy):
 
 @pytest.mark.timeout(2 * PATIENCE_S)
 async def test_a_gateway_bids_obeys_within_its_own_limits_and_is_paid(tmp_path, bench, policy, monkeypatch):
-    monkeypatch.setattr("modegate.agent.gateway.learn.trainer.NICENESS", 0)  # or a busy machine would starve it
+    monkeypatch.setattr("modegate.agent.gateway.learn.trainer.POLICY", os.SCHED_OTHER)  # or a busy machine starves it
     powers = tmp_path / "powers"
     async with Fleet(tmp_path / "fleet", ["face-3", "a", "b"], every_s=0.05, report_s=0.5, witnesses=2) as fleet:
         await bench.add_radio("lora", "rak3172", payload="gas-node")
@@ -101,22 +103,22 @@ def test_a_gateway_with_nothing_to_teach_says_so_in_its_bid():
 
 
 @pytest.mark.parametrize(("speed", "cap"), [(0.1, 600000), (0.41, 900000), (0.6, 900000), (1, 1500000)])
-def test_the_clock_is_the_slowest_that_reaches_the_speed(policy, tmp_path, speed, cap):
-    with Clock(policy, tmp_path).slowed_to(speed) as clock:
+def test_the_clock_is_the_slowest_that_reaches_the_speed(policy, speed, cap):
+    with Clock(policy).slowed_to(speed) as clock:
         assert (cap_of(policy), clock) == (cap, cap / 1500000)
     assert cap_of(policy) == 1500000
 
 
-def test_the_clock_is_put_back_after_a_crash(policy, tmp_path):
+def test_the_clock_is_put_back_after_a_crash(policy):
     (policy / "scaling_available_frequencies").unlink()
-    job = Clock(policy, tmp_path).slowed_to(0.5)
+    job = Clock(policy).slowed_to(0.5)
     assert job.__enter__() == 0.5
-    Clock(None, tmp_path)
+    Clock(policy)
     assert cap_of(policy) == 1500000
 
 
 def test_a_clock_that_cannot_be_set_is_left_alone(tmp_path, caplog):
-    clock = Clock(tmp_path / "missing", tmp_path)
+    clock = Clock(tmp_path / "missing")
     for _ in range(2):
         with clock.slowed_to(0.5) as share:
             assert share == 1
