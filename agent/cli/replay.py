@@ -2,14 +2,12 @@
 
 import argparse
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..scheduling.scheduler import POLICIES
-from ..service.errors import InputError, UserError
+from ..service.errors import InputError
 from .argument_checks import at_least, check_output
-
-PLOT_TYPES = (".png", ".svg", ".pdf")
+from .plot_check import check_plot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,8 +65,4 @@ def _check(arguments: argparse.Namespace, policy: str) -> None:
     if arguments.schedule:
         check_output(arguments.schedule, arguments.trace)
     if arguments.plot:
-        check_output(arguments.plot, arguments.trace)
-        if arguments.plot.suffix.lower() not in PLOT_TYPES:
-            raise InputError(f"{arguments.plot}: not a kind of picture. End the name with {', '.join(PLOT_TYPES)}.")
-        if not find_spec("matplotlib"):
-            raise UserError("--plot needs matplotlib. Install it with: pip install 'modegate[plot]'")
+        check_plot(arguments.plot, arguments.trace)

@@ -28,7 +28,8 @@ def new_scheduler(config: Config, earlier: Scheduler | None) -> Scheduler:
     )
     if scheduler.fallback_reason:
         log.error("no model is loaded, so the policy is %s: %s", scheduler.policy, scheduler.fallback_reason)
-    state = _state(earlier, now) if earlier else read_state(config.settings.state_dir / FILE_NAME, VERSION)
+    saved = config.settings.state_dir / FILE_NAME
+    state = _state(earlier.snapshot(now), now) if earlier else read_state(saved, VERSION)
     if state:
         try:
             # A board without a battery clock cannot know how long it was off. It keeps periods, and finds phases anew.
@@ -40,7 +41,10 @@ def new_scheduler(config: Config, earlier: Scheduler | None) -> Scheduler:
 
 async def save_tracker(context: Context) -> None:
     async def save() -> None:
-        state = _state(context.director.scheduler, time.monotonic())
+        now = time.monotonic()
+        for snapshot in context.director.scheduler.snapshot_in_steps(now):
+            state = _state(snapshot, now)
+            await asyncio.sleep(0)
         try:
             await in_daemon_thread(lambda: write_state(context.config.settings.state_dir / FILE_NAME, VERSION, state))
         except OSError as error:
@@ -53,8 +57,8 @@ async def save_tracker(context: Context) -> None:
             await save()
 
 
-def _state(scheduler: Scheduler, now: float) -> dict[str, Any]:
-    return {"boot": _boot(), "monotonic": now, "tracker": scheduler.snapshot(now)}
+def _state(snapshot: dict[str, Any], now: float) -> dict[str, Any]:
+    return {"boot": _boot(), "monotonic": now, "tracker": snapshot}
 
 
 @cache

@@ -47,7 +47,7 @@ class Lookback:
         cells[1] = np.maximum(cells[1], cells[0] + 1)
         span_s = (cells[1] - cells[0]) * CELL_S
         totals = self._history[np.clip(cells, max(self._cell - CELLS + 1, 0), self._cell) % CELLS]
-        each = 1.0 - DELIVERY * (totals[1] - totals[0]) / span_s[:, :, None]
+        each = np.maximum(1.0 - DELIVERY * (totals[1] - totals[0]) / span_s[:, :, None], 0.0)
         # Listening before the earliest look back counts as if it had been at random times.
         always = each.prod(axis=0) * np.exp(-DELIVERY * totals[0, -1] / self._periods_s)
         usually = 1.0 - DELIVERY * np.minimum((self.listened_s - totals[0, 1]) / (2 * self._periods_s), 1.0)

@@ -1,6 +1,7 @@
-"""What the tracker knows, for people (a summary of each sender) and for the next start (a snapshot)."""
+"""What the tracker knows, as a snapshot for the next start."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from .evidence import adopt, judge_periodic
 from .records import LONGEST_NAME, items, mapping, name, number, read_sender, versioned, write_sender
@@ -8,59 +9,30 @@ from .tracker import MOST_SENDERS, Tracker
 
 VERSION = 1
 MOST_MODES = 1024
+MOST_SAVED = 2 * MOST_SENDERS
+#: Senders written and packets studied in one step.
+STEP = 100
 #: How far a wall clock may be out across a restart: a step, and a rate.
 CLOCK_STEP_S = 0.1
 CLOCK_RATE = 2e-5
 
 
-class SenderSummary(NamedTuple):
-    sender: str
-    #: The mode it was last heard on.
-    mode: str
-    readings_heard: int
-    heard_ago_s: float
-    #: None until a period is established.
-    period_s: float | None
-    jitter_s: float | None
-    #: Readings that it sends, heard or not.
-    readings_per_hour: float
-    #: Readings heard over readings sent, by its counter; None if it has none.
-    coverage: float | None
-    rssi_dbm: float | None
-
-
-def summarise(tracker: Tracker, now: float) -> list[SenderSummary]:
-    summaries = []
-    for track in tracker.tracks(now):
-        if track is not track.latest:
-            continue
-        rhythm = track.settled
-        sent = sum(sibling.counted_sent for sibling in track.siblings)
-        summaries.append(
-            SenderSummary(
-                sender=track.sender,
-                mode=track.traffic.mode.name,
-                readings_heard=sum(sibling.readings for sibling in track.siblings),
-                heard_ago_s=now - track.last_copy,
-                period_s=rhythm.period_s if rhythm else None,
-                jitter_s=rhythm.jitter_s if rhythm else None,
-                readings_per_hour=3600 * sum(sibling.rate_per_s(now) for sibling in track.siblings),
-                coverage=sum(sibling.counted_heard for sibling in track.siblings) / sent if sent else None,
-                rssi_dbm=track.rssi_dbm,
-            )
-        )
-    return summaries
-
-
-def snapshot(tracker: Tracker, now: float) -> dict[str, Any]:
-    tracks = [track for track in tracker.tracks(now) if len(track.sender) <= LONGEST_NAME]
-    return {
-        "version": VERSION,
-        "modes": [
-            {"mode": traffic.mode.name, "undiscovered": round(traffic.undiscovered, 3)} for traffic in tracker.traffic
-        ],
-        "senders": [write_sender(track, now) for track in tracks[-2 * MOST_SENDERS :]],
-    }
+def snapshot_in_steps(tracker: Tracker, now: float) -> Iterator[dict[str, Any]]:
+    """Yields the same snapshot as it grows, a few milliseconds' work at a time. The tracker may go on meanwhile."""
+    senders: list[dict[str, Any]] = []
+    modes = [{"mode": mode.mode.name, "undiscovered": round(mode.undiscovered, 3)} for mode in tracker.traffic]
+    snapshot = {"version": VERSION, "modes": modes, "senders": senders}
+    work = 0
+    for sender in list(tracker.senders):
+        pending = [sighting.start for track in tracker.senders.get(sender, ()) for sighting in track.pending]
+        for track in tracker.studied(sender, max([now, *pending])):
+            if len(sender) <= LONGEST_NAME and len(senders) < MOST_SAVED:
+                senders.append(write_sender(track, now))
+        work += 1 + len(pending)
+        if work > STEP:
+            work = 0
+            yield snapshot
+    yield snapshot
 
 
 def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None) -> None:
@@ -72,7 +44,7 @@ def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None)
     away_s = elapsed_s if timed and elapsed_s else 0.0
     records = [
         read_sender(sender, now - away_s, CLOCK_STEP_S + CLOCK_RATE * away_s)
-        for sender in items(saved, "senders", 2 * MOST_SENDERS)
+        for sender in items(saved, "senders", MOST_SAVED)
     ]
     for traffic in tracker.traffic:
         # Sensors are often added while a gateway is off, so the search does not stop altogether.
@@ -97,4 +69,5 @@ def restore(tracker: Tracker, data: object, now: float, elapsed_s: float | None)
             track.traffic.periods.learn(record.rhythm.period_s, 1.0)
             if timed:
                 adopt(track, record.rhythm, 0.95, now)
-        tracker.review(track, now)
+        if record.readings > 1 or track.hint:  # a stranger is only remembered
+            tracker.review(track, now)

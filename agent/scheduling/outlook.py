@@ -41,9 +41,12 @@ def chances_in(row: Row, now: float) -> list[Chance]:
 def rates_of(modes: Sequence[Traffic], favourites: Collection[int]) -> list[float]:
     """The worth of a second on each mode. `favourites` had the highest in the previous plan."""
     return [
-        (traffic.discovery.worth * traffic.discovery.gain + traffic.seeking_worth)
-        * (STICKINESS if traffic.index in favourites else 1.0)
-        + traffic.random_worth * traffic.activity
+        traffic.duty
+        * (
+            (traffic.discovery.worth * traffic.discovery.gain + traffic.seeking_worth)
+            * (STICKINESS if traffic.index in favourites else 1.0)
+            + traffic.random_worth * traffic.activity
+        )
         for traffic in modes
     ]
 

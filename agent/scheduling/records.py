@@ -23,8 +23,6 @@ class SenderRecord:
     readings: int
     surprises: int
     last_heard: float
-    #: The share of its recent readings that was heard.
-    caught: float
     copies: Copies
     rhythm: Rhythm | None
 
@@ -39,7 +37,6 @@ def write_sender(track: Track, now: float) -> dict[str, Any]:
         "readings": track.readings,
         "surprises": track.surprises,
         "heard_ago_s": round(max(now - track.last_heard, 0.0), 3),
-        "caught": round(track.caught(now), 2),
     }
     if track.copies.dependable:
         record["copies"] = {"gap_s": round(track.copies.gap_s, 4), "span_s": round(track.copies.span_s, 4)}
@@ -51,6 +48,8 @@ def write_sender(track: Track, now: float) -> dict[str, Any]:
             "period_variance": round(rhythm.period_variance, 6),
             "wander": round(rhythm.wander, 2),
             "hits": rhythm.hits,
+            "delivery": round(max(rhythm.delivery, 0.01), 2),
+            "attended": round(min(rhythm.attended * rhythm.weight, 1.0), 2) if track.settled else 0.0,
             "counter_step": rhythm.counter_step,
         }
     return record
@@ -74,6 +73,9 @@ def read_sender(data: object, then: float, clock_error_s: float) -> SenderRecord
             period_variance=number(part, "period_variance", 0.0),
             wander=number(part, "wander", 0.0, 1.0),
             hits=int(number(part, "hits", 1)),
+            tried=4.0,
+            delivered=4.0 * number(part, "delivery", 0.01, 1.0),
+            attended=number(part, "attended", 0.0, 1.0),
             counter_step=int(number(part, "counter_step", 0)),
         )
         rhythm.phase_variance += (clock_error_s / rhythm.jitter_s) ** 2
@@ -87,7 +89,6 @@ def read_sender(data: object, then: float, clock_error_s: float) -> SenderRecord
         readings=int(number(record, "readings", 1, 1e15)),
         surprises=int(number(record, "surprises", 0, 1e15)),
         last_heard=then - number(record, "heard_ago_s", 0.0),
-        caught=number(record, "caught", 0.0, 1.0),
         copies=copies,
         rhythm=rhythm,
     )

@@ -1,8 +1,11 @@
 """Plays a trace to schedulers, which learn of a packet only if they heard it, and only once it has ended."""
 
+from array import array
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import inf
+
+import numpy as np
 
 from .rig import Sighting
 from .scheduler import Scheduler
@@ -30,23 +33,28 @@ class Receiver:
         self.scheduler = scheduler
         self._switch_s = {mode.name: mode.switch_s for mode in scheduler.rig.modes}
         packets = trace.packets
-        in_range = range(len(packets)) if audible is None else audible
-        self._ends = sorted(((packets[i].start + packets[i].airtime_s, i) for i in in_range), reverse=True)
-        self.end_s = self._ends[0][0] if self._ends else 0.0
+        in_range = np.arange(len(packets)) if audible is None else np.array(sorted(audible), np.int64)
+        ends = np.fromiter((packet.start + packet.airtime_s for packet in packets), float, len(packets))[in_range]
+        order = np.argsort(ends, kind="stable")[::-1]
+        #: The packets still to come and when each ends, the next one last.
+        self._coming, self._ends = array("q", in_range[order].tobytes()), array("d", ends[order].tobytes())
+        self.end_s = self._ends[0] if self._ends else 0.0
         self._modes: tuple[str, ...] = ()
         self._ready: dict[str, float] = {}
         self._waking: list[str] = []
         self._counters: dict[str, int | None] = {}
         self._due = 0.0
         self._schedule: list[tuple[float, tuple[str, ...]]] = []
+        #: One object for each set of modes, which halves a long schedule.
+        self._seen: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._heard: list[int] = []
         self._decisions = 0
 
     def run_until(self, time: float) -> None:
         ends, packets, ready = self._ends, self.trace.packets, self._ready
         while True:
-            if ends and ends[-1][0] - SLACK_S <= self._due and ends[-1][0] <= time:
-                end, index = ends.pop()
+            if ends and ends[-1] - SLACK_S <= self._due and ends[-1] <= time:
+                end, index = ends.pop(), self._coming.pop()
                 if ready.get(packets[index].mode, inf) - SLACK_S <= packets[index].start:
                     self._hear(index, end)
             elif self._due <= time:
@@ -87,7 +95,7 @@ class Receiver:
                 self._ready[mode] = now + self._switch_s[mode]
                 self._waking.append(mode)
         self._modes = modes
-        self._schedule.append((now, modes))
+        self._schedule.append((now, self._seen.setdefault(modes, modes)))
 
     def _report_listening(self, now: float) -> None:
         waking, self._waking = self._waking, []

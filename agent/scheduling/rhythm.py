@@ -55,8 +55,8 @@ class Rhythm:
     counter: int | None = None
     #: How far the counter moves in one period; zero while unknown.
     counter_step: int = 0
-    #: The share of recent slots in which a reading was heard, whether or not we listened.
-    caught: float = 0.7
+    #: The share of recent slots that we listened to.
+    attended: float = 0.9
     #: How far the latest reading was from the anchor, and from a running mean of the phase.
     off_anchor_s: float = 0.0
     off_mean_s: float = 0.0
@@ -92,7 +92,7 @@ class Rhythm:
         self.weight *= 1.0 - min(self.delivered / self.tried, SUREST_DELIVERY) * covered
         self.tried += covered
         self.misses += covered
-        self.caught *= 0.7
+        self.attended = 0.7 * self.attended + 0.3 * covered
         self.slot += 1
 
     def hit(self, slot: int, error_s: float) -> None:
@@ -149,7 +149,7 @@ class Rhythm:
         self.tried = 0.96 * self.tried + 1.0
         self.delivered = 0.96 * self.delivered + 1.0
         self.strays *= 0.97
-        self.caught = 0.7 * self.caught + 0.3
+        self.attended = 0.7 * self.attended + 0.3
         self.misses = 0.0
         self.slot = 1
 

@@ -1,12 +1,12 @@
 """Decides which modes are on. It does no I/O and reads no clock: the daemon, replay and training all drive it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from math import inf
 from random import Random
 from typing import Any, NamedTuple
 
 from .guard import Guard
-from .memory import SenderSummary, restore, snapshot, summarise
+from .memory import restore, snapshot_in_steps
 from .neighbours import Neighbours
 from .periods import SHORTEST_S
 from .policies import Planned, Policy, Rotation
@@ -125,11 +125,13 @@ class Scheduler:
             self._modes = tuple([self.rig.modes[mode].name for mode in on])
         return Decision(self._modes, until)
 
-    def senders(self, now: float) -> list[SenderSummary]:
-        return summarise(self.tracker, now)
-
     def snapshot(self, now: float) -> dict[str, Any]:
-        return snapshot(self.tracker, now)
+        *_, whole = self.snapshot_in_steps(now)
+        return whole
+
+    def snapshot_in_steps(self, now: float) -> Iterator[dict[str, Any]]:
+        """For a caller that has other work to do between the steps. The last one is the whole snapshot."""
+        return snapshot_in_steps(self.tracker, now)
 
     def restore(self, data: object, now: float, elapsed_s: float | None) -> None:
         """Takes back a snapshot made `elapsed_s` ago. If that is unknown, periods are kept and phases are found again.

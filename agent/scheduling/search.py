@@ -35,7 +35,7 @@ ABSENT = 0.1
 ARRIVALS_PER_S, ARRIVALS_PRIOR_S = 4e-5, 4000.0
 COMPANY = 0.5
 #: A named sender that is missing is taken to be switched on within about this time.
-NAMED_DUE_S = 7200.0
+NAMED_DUE_S = 2400.0
 
 #: A sender found now is taken to have been found this much sooner, at most.
 HEAD_START_S = 1500.0
@@ -56,7 +56,9 @@ class Search:
         self._widths = np.array([BAND_WIDTH] * len(BANDS_S) + [CLOCK_ERROR] * (len(rounds) + LEARNED))
         self._learned = 0
         self._lookback = Lookback(len(traffic), now)
-        self._lookback.aim(self._periods_s, self._widths)
+        #: The same with the neighbours' listening added.
+        self._together = Lookback(len(traffic), now)
+        self._aim()
         halves = [np.array(list(part.values())) / sum(part.values()) / 2 for part in (BANDS_S, rounds)]
         tilts = np.array([[mode.habits.tilt] for mode in traffic])
         #: The prior, by mode and period, as are the arrays below.
@@ -119,9 +121,19 @@ class Search:
 
         always, lately = self._lookback.escaped(ahead_s)
         self._hazard = np.minimum(always / (self._unheard + 1e-9), 4.0)
+        if any(traffic.listened_nearby_s for traffic in self._traffic):
+            always, lately = self._escaped_all(always, lately, now, ahead_s)
         # A named sender is known to exist, so each period that is ruled out makes the others likelier.
         named = self._named / (ABSENT + (1.0 - ABSENT) * left[:, None])
         self._price((self._first + named) * always + self._newcomers * lately, now)
+
+    def _escaped_all(self, always: Numbers, lately: Numbers, now: float, ahead_s: float) -> tuple[Numbers, Numbers]:
+        """A sender that a neighbour can hear is new to us only if it escaped the neighbour too."""
+        nearby_s = np.array([traffic.listened_nearby_s for traffic in self._traffic])
+        self._together.record(now, self._lookback.listened_s + nearby_s)
+        overlap = np.array([[traffic.overlap] for traffic in self._traffic])
+        always_all, lately_all = self._together.escaped(ahead_s)
+        return always + overlap * (always_all - always), lately + overlap * (lately_all - lately)
 
     def _arrived(self, now: float, returned: Numbers) -> Numbers:
         """The newcomers since the last call. Busy modes get more, and a site that has had none for long gets fewer."""
@@ -153,7 +165,7 @@ class Search:
         for traffic, worth, count in zip(self._traffic, worths.tolist(), senders.sum(axis=1).tolist(), strict=True):
             priority = (traffic.priority * usual) ** 0.5 if traffic.found else usual
             worth *= 1.0 + FIRST_LOOK_S / (traffic.log.total_s(now) + 2.0)
-            traffic.discovery.worth = worth * priority * traffic.duty
+            traffic.discovery.worth = worth * priority
             traffic.discovery.airtime_s = traffic.airtime_s
             traffic.undiscovered = count
             waiting += count * priority
@@ -162,6 +174,8 @@ class Search:
         highest = max(traffic.discovery.worth for traffic in self._traffic)
         random_worth = max(traffic.random_worth * traffic.activity for traffic in self._traffic)
         most = BID_PER_SENDER * waiting + BID_OVER_RANDOM * random_worth
+        if self._wanted:  # strangers must not keep us from a sensor that is known to exist
+            most += max(traffic.seeking_worth for traffic in self._traffic)
         if highest > most:
             for traffic in self._traffic:
                 traffic.discovery.worth *= most / highest
@@ -188,5 +202,9 @@ class Search:
         column = len(errors) - self._learned
         self._periods_s[column] = period_s
         self._unheard[:, column] = np.exp(-self._lookback.listened_s / period_s)
-        self._lookback.aim(self._periods_s, self._widths)
+        self._aim()
         return column
+
+    def _aim(self) -> None:
+        for lookback in (self._lookback, self._together):
+            lookback.aim(self._periods_s, self._widths)

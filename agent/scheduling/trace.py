@@ -1,8 +1,10 @@
 """Packets on the air, and how much of them a listener covered."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 from .rig import Mode, Rig, lora_airtime_s
@@ -38,7 +40,7 @@ class Trace:
         self.packets = list(packets)
         self.modes = tuple(sorted({packet.mode for packet in self.packets} if modes is None else modes))
         #: For each packet, the index of the first copy of its reading.
-        self.readings: list[int] = []
+        self.readings = array("i")
         latest: dict[str, tuple[int | None, int]] = {}
         for index, packet in enumerate(self.packets):
             counter, earlier = latest.get(packet.sender, (None, 0))
@@ -62,8 +64,10 @@ class Trace:
     def _tally(self, readings: Iterable[int]) -> tuple[Counter[str], dict[str, float]]:
         counts: Counter[str] = Counter()
         priorities: dict[str, float] = {}
-        for reading in sorted(set(readings)):
-            packet = self.packets[reading]
+        marked = bytearray(len(self.packets))
+        for reading in readings:
+            marked[reading] = True
+        for packet in compress(self.packets, marked):
             counts[packet.sender] += 1
             priorities[packet.sender] = priorities.get(packet.sender, 0.0) + packet.priority
         return counts, priorities

@@ -46,6 +46,7 @@ class Track:
         "rows",
         "rssi_dbm",
         "sender",
+        "shared",
         "siblings",
         "summed",
         "surprises",
@@ -101,6 +102,8 @@ class Track:
         self.newcomer: float | None = None
         #: Below one while a neighbouring gateway listens for this sender.
         self.duty = 1.0
+        #: Whether a neighbour hears it too.
+        self.shared = False
         self.rows: list[Row] = []
         #: What the track's RATE row has added to the mode's sums.
         self.summed = (0.0, 0.0, 0.0)
@@ -154,13 +157,6 @@ class Track:
         best = self.best
         on_rhythm = (1.0 - self.loose) * best.delivery / best.period_s if best else 0.0
         return on_rhythm + (self.readings > 0) * self.loose * self.presence(now) / max(self.interval_s, 1.0) + 1e-9
-
-    def caught(self, now: float) -> float:
-        """The share of its recent readings that we heard."""
-        if rhythm := self.settled:
-            return rhythm.caught
-        log = self.traffic.log
-        return min((log.total_s(now) - log.total_at(now - 120.0)) / 120.0, 1.0) * self.presence(now)
 
     def delays_s(self) -> tuple[float, ...]:
         """When further copies of a reading come: by the sender's own habit once that is known, else by its mode's."""

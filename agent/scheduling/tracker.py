@@ -28,6 +28,8 @@ MOST_STRANGERS = 256
 PASSED_BY_S, PASSED_BY_LISTENED_S = 1900.0, 200.0
 #: A first period with this weight is passed on to the sender's peers.
 TIMED_WEIGHT = 0.5
+#: Among many strangers that is done no more often than this, to save time.
+PROBE_AGAIN_S = 1.0
 
 NOTHING = (0.0, 0.0, 0.0)
 
@@ -50,6 +52,7 @@ class Tracker:
         #: Tracks with packets to study, and each mode's tracks with one reading. Dictionaries are sets with an order.
         self._behind: dict[Track, None] = {}
         self._strangers: list[dict[Track, None]] = [{} for _ in self.traffic]
+        self._probed_at = [now] * len(self.traffic)
         #: Heaps of windows by their start and of tracks by their next review. Stale entries are skipped.
         self._coming: list[tuple[float, int, Row]] = []
         self._reviews: list[tuple[float, int, Track]] = []
@@ -140,6 +143,21 @@ class Tracker:
             evidence.pass_slots(track, now)
             self._renew(track, now)
 
+    def learn_period(self, track: Track, period_s: float, weight: float, now: float) -> None:
+        """A sender's period has been measured, and its peers may share it: those not found, and those heard once."""
+        track.timed = True
+        traffic = track.traffic
+        if track.newcomer is not None:
+            self.search.period_found(traffic.index, period_s, track.newcomer)
+        traffic.periods.learn(period_s, weight)
+        if now >= self._probed_at[traffic.index] + PROBE_AGAIN_S or len(self._strangers[traffic.index]) <= MOST_AT_ONCE:
+            self._probed_at[traffic.index] = now
+            for peer in list(islice(reversed(self._strangers[traffic.index]), MOST_AT_ONCE)):
+                if not peer.timed and not peer.pending:
+                    peer.rhythms = []
+                    rivals.guess(peer, peer.last_heard)
+                    self.review(peer, now)
+
     def _study(self, track: Track, now: float) -> None:
         before, traffic = track.readings, track.traffic
         pending, track.pending = track.pending, []
@@ -151,11 +169,7 @@ class Tracker:
             self._strangers[traffic.index].pop(track, None)
             traffic.stranger_settled(returned=True)
         if not track.timed and (best := track.best) and best.hits and best.weight > TIMED_WEIGHT:
-            track.timed = True
-            if track.newcomer is not None:
-                self.search.period_found(traffic.index, best.period_s, track.newcomer)
-            traffic.periods.learn(best.period_s, best.weight)
-            self._probe_strangers(traffic, now)
+            self.learn_period(track, best.period_s, best.weight, now)
         if track.rhythms and now - track.last_heard > 0.4 * SHORTEST_S:
             evidence.pass_slots(track, now)
         self._renew(track, now)
@@ -171,14 +185,6 @@ class Tracker:
             if not oldest.hint:
                 traffic.stranger_settled(returned=False)
                 self._shelve(oldest)
-
-    def _probe_strangers(self, traffic: Traffic, now: float) -> None:
-        """A period has just been measured on this mode, and the senders that were heard only once may share it."""
-        for track in list(islice(reversed(self._strangers[traffic.index]), MOST_AT_ONCE)):
-            if not track.timed and not track.pending:
-                track.rhythms = []
-                rivals.guess(track, track.last_heard)
-                self.review(track, now)
 
     def _renew(self, track: Track, now: float) -> None:
         priority = track.priority * track.share(now) * track.duty

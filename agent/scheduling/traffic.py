@@ -51,14 +51,22 @@ class Traffic:
         self.activity = 1.0
         #: The share of the last `RECENT_S` spent on this mode.
         self.recent_share = 0.0
-        #: Below one while a neighbouring gateway searches this mode.
+        #: Below one while a neighbouring gateway is on this mode.
         self.duty = 1.0
+        #: All that neighbours have listened on it, and how many of the senders that returned they hear too.
+        self.listened_nearby_s = 0.0
+        self.shared = 0
         self._updated = now
         self._listened_s = 0.0
 
     @property
     def periodic_share(self) -> float:
         return (self.periodic + 3 * self.habits.periodic) / (self.periodic + self.random + 3)
+
+    @property
+    def overlap(self) -> float:
+        """The chance that a sender in our range is in a neighbour's too. Never certain, so our search goes on."""
+        return min((self.shared + 3 * self.habits.far_reaching) / (self.returned + 3.5), 0.95)
 
     def sender_found(self, airtime_s: float, priority: float) -> None:
         self.found += 1

@@ -24,6 +24,7 @@ MAX_LINES = MAX_PACKETS + 100
 MAX_DAYS = 31
 MAX_NAMES = {"node": 100_000, "mode": 64}
 MAX_LINE_CHARACTERS = 4096
+_TOO_LONG = f"the file has more than {MAX_PACKETS:,} rows", "Split it by time."
 _HEADER_WITHIN_LINES = 50
 #: Few enough rows to stay in the processor's cache, and for the garbage collector to stay cheap.
 _ROWS_AT_ONCE = 500
@@ -50,8 +51,27 @@ _NUMBERS = {
 def read_trace(path: Path) -> Trace:
     """Raises `InputError` with file, line, cause and the way out."""
     with path.open("rb") as raw:
+        if path.is_file():  # counting is far quicker than parsing, but a pipe can be read only once
+            _check_length(path)
         text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace", newline="")
         return _Reader(path, iter(partial(text.readline, MAX_LINE_CHARACTERS + 1), "")).read()
+
+
+def _check_length(path: Path) -> None:
+    feeds = returns = 0
+    with path.open("rb") as raw:
+        while chunk := raw.read(1 << 18):
+            codes = np.frombuffer(chunk, np.uint8)
+            ends = int(np.count_nonzero(codes == ord("\n"))), int(np.count_nonzero(codes == ord("\r")))
+            if not any(ends):
+                return  # the reader refuses so long a line
+            feeds, returns = feeds + ends[0], returns + ends[1]
+            if max(feeds, returns) > MAX_LINES:
+                raise _error(path, MAX_LINES + 1, *_TOO_LONG)
+
+
+def _error(path: Path, line: int, cause: str, advice: str) -> InputError:
+    return InputError(f"{printable(str(path))}:{max(line, 1)}: {cause}. {advice}")
 
 
 def write_trace(path: Path, trace: Trace) -> None:
@@ -112,7 +132,7 @@ class _Reader:
         return table.to_trace(np.lexsort((sender, start)), senders, modes)
 
     def _error(self, line: int, cause: str, advice: str) -> InputError:
-        return InputError(f"{printable(str(self._path))}:{max(line, 1)}: {cause}. {advice}")
+        return _error(self._path, line, cause, advice)
 
     def _checked(self, lines: Iterator[str]) -> Iterator[str]:
         for self._line, text in enumerate(lines, 1):
@@ -122,7 +142,7 @@ class _Reader:
                 cause = f"the line is longer than {MAX_LINE_CHARACTERS} characters"
                 raise self._error(self._line, cause, "Put each packet on a line of its own.")
             if self._line > MAX_LINES:
-                raise self._error(self._line, f"the file has more than {MAX_PACKETS:,} rows", "Split it by time.")
+                raise self._error(self._line, *_TOO_LONG)
             yield text
 
     def _header(self) -> tuple[str, list[str]]:

@@ -203,8 +203,8 @@ async def test_what_the_tracker_knows_survives_a_restart(lora):
         lora.transmit("lora", gas(1, sender=99), "near")
         await eventually(lambda: gateway.heard)
     async with lora.gateway() as gateway:
-        known = gateway.context.director.scheduler.senders(time.monotonic())
-    assert ("lora-99", "lora-near", 1) in [sender[:3] for sender in known]
+        known = gateway.context.director.scheduler.tracker.studied("lora-99", time.monotonic())
+    assert [(track.traffic.mode.name, track.readings) for track in known] == [("lora-near", 1)]
     (lora.state_dir / "tracker.json").write_text('{"version": 1, "boot": "", "monotonic": 0, "tracker": 7}')
     async with lora.gateway() as gateway:
         await radio_state(gateway, "lora", "listening")

@@ -58,7 +58,7 @@ def test_a_trace_reads_the_same_however_it_was_saved(read, content):
         (1.25, "tag", "rfid", 0.01, None, 1, None),
         (2.5, "瓦斯-1", "lora-sf7", 0.0566, -88, 5, 311),
     ]
-    assert trace.readings == [0, 1, 0]
+    assert list(trace.readings) == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
