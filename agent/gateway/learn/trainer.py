@@ -11,7 +11,8 @@ from .errands import Situation
 from .errors import LearningError
 
 LONGEST_JOB_S = 1800.0
-NICENESS = 19
+#: Unlike a nice process, an idle one gives up the processor the moment the daemon wakes.
+POLICY = os.SCHED_IDLE
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -27,7 +28,7 @@ async def run_job(situation: Situation, job: str, *arguments: object) -> Any:
         raise LearningError(f"the trainer cannot start: {error.strerror}") from error
     try:
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+            os.sched_setscheduler(child.pid, POLICY, os.sched_param(0))
         async with asyncio.timeout(LONGEST_JOB_S):
             result, complaint = await child.communicate(pickle.dumps((situation, job, arguments)))
     except TimeoutError:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 from contextlib import asynccontextmanager
 
 import pytest
@@ -27,7 +28,7 @@ STEADY = {"frequency_mhz": 868.5, "spreading_factor": 7}
 @pytest.fixture(autouse=True)
 async def radios(bench, monkeypatch):
     """The modes of `turns` give the scheduler something to decide. `steady` hears all that is sent to it."""
-    monkeypatch.setattr("modegate.agent.gateway.learn.trainer.NICENESS", 0)  # or a busy machine would starve it
+    monkeypatch.setattr("modegate.agent.gateway.learn.trainer.POLICY", os.SCHED_OTHER)  # or a busy machine starves it
     await bench.add_radio("turns", "rak3172", payload="gas-node", modes=MODES)
     await bench.add_radio("steady", "rak3172", payload="gas-node", modes={"only": STEADY})
     bench.settings["page"] = {"enabled": False}
