@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from .detection import Detector
 from .differences import compress, expand
 from .economy.accounts import Credit
 from .messages import Assessment, Call, Judgement, Newer, Order, Report, Update, Wanted, WholeColumn
-from .model import Grow, Model
+from .model import Column, Grow, Model
 from .rules import MAX_GATEWAYS, Rules
 from .selection import MAX_STREAK, choose
 from .signing import Signer
@@ -47,6 +47,12 @@ class Effects:
     #: For every gateway, and to be retained.
     call: bytes | None = None
     letters: list[tuple[str, bytes]] = field(default_factory=list)
+
+
+@lru_cache(maxsize=16)
+def _letter_with(column: Column) -> bytes:
+    """A whole fleet asks for a new column at once, and its letters must share one copy while they wait."""
+    return encode(WholeColumn(column.task), column.to_bytes())
 
 
 class Coordinator:
@@ -343,7 +349,7 @@ class Coordinator:
         self._allow_favour(name)
         for column in self.model.columns:
             if column.digest in wanted.digests:
-                self._effects.letters.append((name, encode(WholeColumn(column.task), column.to_bytes())))
+                self._effects.letters.append((name, _letter_with(column)))
 
     def _allow_favour(self, name: str) -> None:
         if self._favours[name] >= MAX_FAVOURS or (name not in self._favours and len(self._favours) >= MAX_GATEWAYS):
