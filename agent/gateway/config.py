@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 
 from ...drivers.settings import SettingError
-from ..scheduling.rig import Hint, Mode, Rig
+from ..scheduling.rig import Hint, Mode, Rig, lora_airtime_s
 from ..scheduling.turns import budget_problem, taking_turns
 from ..service.yaml_file import open_document
 from .fleet.settings import FleetSettings
@@ -46,7 +46,7 @@ class Config:
         radios = self.radios.values()
         return Rig(
             modes=tuple(
-                Mode(mode.label, radio.name, radio.driver.kind, mode.power_mw, radio.driver.switch_s)
+                Mode(mode.label, radio.name, radio.driver.kind, mode.power_mw, radio.driver.switch_s, _airtime_s(mode))
                 for radio in radios
                 for mode in radio.modes
             ),
@@ -105,6 +105,11 @@ def load_config(path: Path) -> Config:
         with entry.blamed():
             _check_model(settings.schedule.model)
     return config
+
+
+def _airtime_s(mode: ModeConfig) -> float | None:
+    factor = getattr(mode.settings, "spreading_factor", None)
+    return lora_airtime_s(factor) if factor else None
 
 
 def _check_budget(config: Config) -> None:

@@ -135,3 +135,10 @@ def test_the_name_can_come_from_the_host(path, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "board-7.mine.example")
     path.write_text(MINE.replace("face-3", '"gw-{hostname}"'))
     assert load_config(path).name == "gw-board-7"
+
+
+def test_the_scheduler_is_told_which_modes_have_long_packets(path):
+    path.write_text(MINE)
+    airtimes = {mode.name: mode.airtime_s for mode in load_config(path).rig.modes}
+    assert airtimes["lora-far"] > 5 * airtimes["lora-near"] > 0
+    assert airtimes["mesh"] is None
