@@ -29,7 +29,7 @@ from support.mosquitto import Mosquitto, free_port  # noqa: E402
 HOUR_S = 3600
 MODES = 3
 PERIODS_S = (120, 180, 300, 300, 600, 600, 900, 1800, 3600)
-#: Tags that pass once and never return. In a month they outnumber every table of senders but the repeat filter's.
+#: Tags that pass once and never return.
 STRANGER_EVERY_S = 90
 
 

@@ -120,6 +120,12 @@ def test_a_flood_of_senders_is_bounded_and_counted(take, monkeypatch):
     assert take.drops == {"sender_forgotten": 15}
 
 
+def test_senders_of_yesterday_make_room_without_a_drop(take, monkeypatch):
+    monkeypatch.setattr(repeats, "MAX_SENDERS", 10)
+    assert all(take("lora", gas(1, sender=100 + sender), at=10_000 * sender) for sender in range(25))
+    assert not take.drops
+
+
 @given(st.text(min_size=1), st.text(min_size=1))
 def test_any_name_is_one_topic_level_of_its_own(name, other):
     level = topic_level(name)
