@@ -5,8 +5,9 @@ the one that grows the column. Coverage is with the model that an honest gateway
 never met a geophone unless all have.
 """
 
+from bisect import bisect
 from functools import cache
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 from federation_recordings import BASE, GATEWAYS, TEACHERS, in_parallel, with_geophones
@@ -17,14 +18,19 @@ from modegate.agent.federation.progressive import to_column, to_network
 from modegate.agent.federation.rules import Rules
 from modegate.agent.learning import alone, local
 from modegate.agent.learning.history import History, states_of
-from modegate.agent.simulation.fleet_sites import OLD_HOURS, as_int8, heard_with, trial_scenes
+from modegate.agent.scheduling.network_policy import default_appraiser
+from modegate.agent.scheduling.replay import Receiver
+from modegate.agent.scheduling.scheduler import Scheduler
+from modegate.agent.scheduling.trace import Trace
+from modegate.agent.simulation.fleet_sites import OLD_HOURS, as_int8, mean_heard, trial_scenes
 from modegate.agent.simulation.fleet_stations import Station, with_new_column
 from modegate.models.fitting import fit
 from modegate.models.heads import HEADS
 
 SEEDS = range(5)
-ROUNDS, MOST_ROUNDS = 8, 30
-SITES, HOURS = 3, 1.5
+ROUNDS, MOST_ROUNDS = 6, 30
+#: A trial site runs the shipped model until the geophones come, and is scored from then on.
+SITES, HOURS, SWAP_HOUR = 3, 2, 0.75
 SELECTIONS = ("gated", "entropy", "random")
 LIES = {
     "garbage": lambda change, rng: rng.normal(0, 10 ** rng.uniform(-2, 3), change.shape).astype(np.float32),
@@ -59,16 +65,27 @@ class PlainStation(Station):
         return Trained(to_column(network.active).weights, len(rows))
 
 
+def coverage_after_swap(network, scene):
+    appraiser, packets = default_appraiser(scene.rig, scene.hints), scene.trace.packets
+    receiver = Receiver(scene.trace, Scheduler(scene.rig, hints=scene.hints, appraiser=appraiser))
+    receiver.run_until(3600 * SWAP_HOUR)
+    appraiser.network = network
+    receiver.run_until(receiver.end_s)
+    first = bisect(packets, 3600 * SWAP_HOUR, key=lambda packet: packet.start)
+    return Trace(packets[first:]).coverage(index - first for index in receiver.result().heard if index >= first)
+
+
 class Trial:
     def __init__(self, seed):
         self.seed = seed
-        self._scenes = trial_scenes(SITES * len(SEEDS), HOURS)[seed :: len(SEEDS)]
+        self._scenes = trial_scenes(SITES * len(SEEDS), HOURS, SWAP_HOUR)[seed :: len(SEEDS)]
         self._recordings = [with_geophones()[it].episodes for it in np.random.default_rng(seed).permutation(GATEWAYS)]
         self._heard = {}
 
     def heard(self, network):
         if (key := network.active.flat.tobytes()) not in self._heard:
-            self._heard[key] = heard_with(as_int8(network, BASE), self._scenes)
+            exported = as_int8(network, BASE)
+            self._heard[key] = mean_heard([coverage_after_swap(exported, scene) for scene in self._scenes])
         return self._heard[key]
 
     def stations(self, teachers, kind=Station):
@@ -161,6 +178,7 @@ def fleet(report):
 def liars(report):
     honest = {GATEWAYS: "federated, all have it", TEACHERS: "federated"}
     for teachers, lie in (*((GATEWAYS, lie) for lie in LIES), (TEACHERS, "garbage")):
-        before = fmean(it[honest[teachers]].site for it in comparisons()[0])
-        after = fmean(in_parallel(_with_liars, [(seed, teachers, lie) for seed in SEEDS]))
-        report.at_most(f"a fifth {lie}, traffic at {teachers}: coverage lost", 100 * (before - after), 1, "points")
+        after = in_parallel(_with_liars, [(seed, teachers, lie) for seed in SEEDS])
+        lost = [100 * (it[honest[teachers]].site - site) for it, site in zip(comparisons()[0], after, strict=True)]
+        name = f"a fifth {lie}, traffic at {teachers}: lost (s.e. {stdev(lost) / len(lost) ** 0.5:.1f})"
+        report.at_most(name, fmean(lost), 1, "points")

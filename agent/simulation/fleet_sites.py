@@ -69,9 +69,9 @@ def scene_of(site: Site) -> Scene:
     return Scene(view.trace, replace(view.trace.rig(), position_m=view.position_m), view.hints)
 
 
-def trial_scenes(count: int = 3, hours: float = 2) -> list[Scene]:
-    """Sites on which nobody trained, with the new traffic from the start."""
-    return [scene_of(fleet_site(FIRST_TRIAL_SITE + number, hours, 0)) for number in range(count)]
+def trial_scenes(count: int = 3, hours: float = 2, new_from_hour: float = 0) -> list[Scene]:
+    """Sites with the new traffic on which nobody trained."""
+    return [scene_of(fleet_site(FIRST_TRIAL_SITE + number, hours, new_from_hour)) for number in range(count)]
 
 
 def as_int8(network: ProgressiveNetwork, base: Base) -> Int8Network:
@@ -117,6 +117,10 @@ def heard_with(network: Network | None, scenes: list[Scene]) -> Heard:
         appraiser = NetworkAppraiser(network, scene.rig, scene.hints) if network else None
         scheduler = Scheduler(scene.rig, "tracker", hints=scene.hints, seed=seed, appraiser=appraiser)
         coverages.append(replay(scene.trace, scheduler).coverage)
+    return mean_heard(coverages)
+
+
+def mean_heard(coverages: list[Coverage]) -> Heard:
     return Heard(*np.mean([(it.overall, _new_share(it)) for it in coverages], axis=0).tolist())
 
 
