@@ -7,8 +7,10 @@ from random import Random
 import numpy as np
 
 from modegate.agent.scheduling.replay import replay
+from modegate.agent.scheduling.rig import Sighting
 from modegate.agent.scheduling.scheduler import Scheduler
 from modegate.agent.scheduling.trace import Trace
+from modegate.agent.scheduling.tracker import MOST_PENDING
 from modegate.agent.simulation.comparison import run_policy
 from modegate.agent.simulation.schedules import SWITCH_S
 from modegate.agent.simulation.site import Senders, Site
@@ -55,10 +57,26 @@ def speed(report, options, pool):
         settled_us = 1e6 * np.array(scheduler.costs_s[len(scheduler.costs_s) // 2 :])
         report.at_most(f"a decision with {senders} senders, mean", settled_us.mean(), target_us, "us")
         report.note(f"a decision with {senders} senders, 99th percentile", np.percentile(settled_us, 99), "us")
+    _pauses(report)
     trace = _trace(50, 2 * HOUR_S)
     began = time.process_time()
     run_policy(trace, "pnn", 0)
     report.at_least("replay with 50 senders, over real time", 2 * HOUR_S / (time.process_time() - began), 2000, "x")
+
+
+def _pauses(report):
+    """The longest that the daemon's loop waits, when 5,000 senders have each left a full queue of packets."""
+    scheduler = Scheduler(Trace([], PERIODS_S).rig(receivers=len(PERIODS_S)), "tracker")
+    scheduler.listening("ble", 0.0)
+    for count in range(MOST_PENDING):
+        for number in range(5000):
+            scheduler.heard(Sighting(f"s{number}", "ble", 10.0 * count + number / 500, 0.001, counter=count))
+    now = 10.0 * MOST_PENDING
+    began = time.thread_time()
+    scheduler.report(now)
+    report.note("a report with 5,000 senders", 1e3 * (time.thread_time() - began), "ms")
+    times = [time.thread_time(), *(time.thread_time() for _ in scheduler.snapshot_in_steps(now))]
+    report.note("a step of their snapshot, 99th percentile", 1e3 * np.percentile(np.diff(times), 99), "ms")
 
 
 class BrokenModel:

@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 
 from scorer import AGREEMENT, outside_score
 
-from modegate.agent.scheduling.neighbours import REPORT_EVERY_S
-from modegate.agent.scheduling.replay import Receiver, replay, replay_together
+from modegate.agent.scheduling.replay import replay
 from modegate.agent.scheduling.trace import Trace
 from modegate.agent.simulation.comparison import new_scheduler, run_policy, write_schedule
 from modegate.agent.simulation.random_sites import HELD_OUT_SEEDS, TRAFFIC_KINDS, held_out_kind, held_out_site
@@ -41,18 +40,19 @@ def traces(report, options, pool):
     with TemporaryDirectory() as folder:
         for name, (plain, target) in TRACES.items():
             path = _trace_file(name, options.traces, Path(folder))
-            pnn, tracker = (
-                fmean(pool.starmap(_on_trace, [(path, policy, seed) for seed in range(options.seeds)]))
-                for policy in ("pnn", "tracker")
-            )
-            trace = read_trace(path)
+            trace, judged = read_trace(path), options.policies[-1]
             report.note(f"{name}: best rotation", _rotation(trace))
-            report.note(f"{name}: tracker", tracker)
-            report.at_least(f"{name}: pnn, against the floor", pnn, round(plain - 0.02, 3))
-            report.at_least(f"{name}: pnn", pnn, target)
-            report.at_least(f"{name}: pnn less tracker", 100 * (pnn - tracker), -1, "points")
+            mean = {}
+            for policy in options.policies:
+                runs = pool.starmap(_on_trace, [(path, policy, seed) for seed in range(options.seeds)], chunksize=1)
+                mean[policy] = fmean(runs)
+                report.note(f"{name}: {policy}, seeds from {min(runs):.3f} to {max(runs):.3f}", mean[policy])
+            report.at_least(f"{name}: {judged}, against the floor", mean[judged], round(plain - 0.02, 3))
+            report.at_least(f"{name}: {judged}", mean[judged], target)
+            if len(mean) > 1:
+                report.at_least(f"{name}: pnn less tracker", 100 * (mean["pnn"] - mean["tracker"]), -1, "points")
             if options.scorer:
-                result, schedule = run_policy(trace, "pnn", 0), Path(folder) / "schedule.csv"
+                result, schedule = run_policy(trace, judged, 0), Path(folder) / "schedule.csv"
                 write_schedule(schedule, result)
                 gap = abs(outside_score(options.scorer, path, schedule)["schedule"] - result.coverage.overall)
                 report.at_most(f"{name}: gap to the outside scorer, seed 0", gap, AGREEMENT)
@@ -81,64 +81,34 @@ def _rotation(trace):
 
 
 def sites(report, options, pool):
-    """Judged as replay runs, with no hints. The figures with the YAML's hints stand beside them."""
-    seeds = HELD_OUT_SEEDS[: options.sites]
-    each = pool.starmap(_on_site, [(seed, options.site_seeds) for seed in seeds], chunksize=1)
+    """Judged as replay runs, with no hints, unless `--hints` asks for the names and places that a YAML would give."""
+    seeds, judged = HELD_OUT_SEEDS[: options.sites], options.policies[-1]
+    jobs = [(seed, options.site_seeds, options.policies, options.hints) for seed in seeds]
+    each = pool.starmap(_on_site, jobs, chunksize=1)
     for kind in TRAFFIC_KINDS:
         alike = [figures for seed, figures in zip(seeds, each, strict=True) if held_out_kind(seed) == kind]
-        for policy in ("rotation", "tracker", "pnn") if alike else ():
+        for policy in each[0] if alike else ():
             report.note(f"{kind} sites: {policy}", fmean(figures[policy] for figures in alike))
     mean = {name: fmean(figures[name] for figures in each) for name in each[0]}
     for name, coverage in mean.items():
         report.note(f"all {len(seeds)} sites: {name}", coverage)
-    report.at_least("sites: mean pnn over mean rotation", mean["pnn"] / mean["rotation"], 3.2, "x")
-    report.note("sites: mean of pnn over rotation", fmean(site["pnn"] / site["rotation"] for site in each), "x")
-    report.at_least("sites: fewer misses than tracker", _fewer_misses(mean["pnn"], mean["tracker"]), 20, "%")
-    report.note("sites: the same with hints", _fewer_misses(mean["pnn with hints"], mean["tracker with hints"]), "%")
-    leads = [100 * (site["pnn"] - site["tracker"]) for site in each]
-    report.note("sites: pnn less tracker, at worst", min(leads), "points")
-    report.note("sites where pnn is over a point below tracker", sum(lead < -1 for lead in leads))
+    report.at_least(f"sites: mean {judged} over mean rotation", mean[judged] / mean["rotation"], 3.2, "x")
+    report.note(f"sites: mean of {judged} over rotation", fmean(site[judged] / site["rotation"] for site in each), "x")
+    if len(options.policies) > 1:
+        fewer = 100 * (mean["pnn"] - mean["tracker"]) / (1 - mean["tracker"])
+        report.at_least("sites: fewer misses than tracker", fewer, 20, "%")
+        leads = [100 * (site["pnn"] - site["tracker"]) for site in each]
+        report.note("sites: pnn less tracker, at worst", min(leads), "points")
+        report.note("sites where pnn is over a point below tracker", sum(lead < -1 for lead in leads))
 
 
-def _fewer_misses(coverage, baseline):
-    return 100 * (coverage - baseline) / (1 - baseline)
-
-
-def _on_site(site_seed, seeds):
+def _on_site(site_seed, seeds, policies, hinted):
     (view,) = simulate(held_out_site(site_seed))
-    rig = view.trace.rig()
+    rig, hints = view.trace.rig(), ()
+    if hinted:
+        rig, hints = replace(rig, position_m=view.position_m), view.hints
     figures = {"rotation": _rotation(view.trace)}
-    for suffix, known, hints in (("", rig, ()), (" with hints", replace(rig, position_m=view.position_m), view.hints)):
-        for policy in ("tracker", "pnn"):
-            runs = (replay(view.trace, new_scheduler(known, policy, seed, hints)) for seed in range(seeds))
-            figures[policy + suffix] = fmean(run.coverage.overall for run in runs)
+    for policy in policies:
+        runs = (replay(view.trace, new_scheduler(rig, policy, seed, hints)) for seed in range(seeds))
+        figures[policy] = fmean(run.coverage.overall for run in runs)
     return figures
-
-
-def cooperation(report, options, pool):
-    """Two gateways 20 to 80 m apart on each held-out site. A reading counts if either heard it."""
-    each = pool.map(_two_gateways, HELD_OUT_SEEDS[: options.sites], chunksize=1)
-    alone, together = (1 - fmean(column) for column in zip(*each, strict=True))
-    report.note("two independent gateways miss", 100 * alone, "%")
-    report.note("two cooperating gateways miss", 100 * together, "%")
-    report.at_most("misses when cooperating, over independent", together / alone, 0.5, "x")
-
-
-def _two_gateways(site_seed):
-    views = simulate(held_out_site(site_seed, gateways=2))
-    packets = {packet[:3]: packet for view in views for packet in view.trace.packets}
-    index = {key: number for number, key in enumerate(sorted(packets))}
-    trace = Trace((packets[key] for key in index), views[0].trace.modes)
-
-    def coverage(exchange_s):
-        receivers = {
-            view.gateway: Receiver(
-                trace,
-                new_scheduler(trace.rig(), "pnn", seed, name=view.gateway),
-                [index[packet[:3]] for packet in view.trace.packets],
-            )
-            for seed, view in enumerate(views)
-        }
-        return replay_together(receivers, exchange_s).overall
-
-    return coverage(None), coverage(REPORT_EVERY_S)

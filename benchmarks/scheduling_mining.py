@@ -19,9 +19,9 @@ LOCKED_RUN = 20
 
 
 class WrongStart(Scheduler):
-    def __init__(self, rig, seed, first_mode):
-        super().__init__(rig, "pnn", seed=seed)
-        assert self.policy == "pnn", self.fallback_reason
+    def __init__(self, rig, policy, seed, first_mode):
+        super().__init__(rig, policy, seed=seed)
+        assert self.policy == policy, self.fallback_reason
         self._first_mode = first_mode
 
     def decide(self, now):
@@ -31,14 +31,15 @@ class WrongStart(Scheduler):
 def mining(report, options, pool):
     for mode in REACH_M:
         starts = [first for first in REACH_M if first != mode for _ in range(options.sites)]
-        lost, lock_s = np.transpose(pool.starmap(_gateway, [(mode, first, n) for n, first in enumerate(starts)]))
+        jobs = [(options.policies[-1], mode, first, seed) for seed, first in enumerate(starts)]
+        lost, lock_s = np.transpose(pool.starmap(_gateway, jobs))
         report.at_least(f"mining, {mode}: of {len(starts)} gateways, succeed", 100 * np.mean(lost < MOST_LOST), 99, "%")
         report.note(f"mining, {mode}: lost in minutes 20 to 30", 100 * lost.mean(), "%")
         report.note(f"mining, {mode}: time to lock on, median", np.median(lock_s), "s")
         report.note(f"mining, {mode}: time to lock on, longest", lock_s.max(), "s")
 
 
-def _gateway(mode, first_mode, seed):
+def _gateway(policy, mode, first_mode, seed):
     """Each gateway has its own 4 to 20 sensors, in two groups with periods from 10 to 120 s, and no hints."""
     draw = Random(f"{mode} {seed}")
     groups = {
@@ -55,7 +56,7 @@ def _gateway(mode, first_mode, seed):
     site = Site(senders=groups, seed=seed, duration_s=DURATION_S, tunnels={"main": ((0, 0, 0), (300, 0, 0))})
     trace = Trace(simulate(site)[0].trace.packets, REACH_M)
     heard = np.zeros(len(trace.packets), dtype=bool)
-    heard[replay(trace, WrongStart(trace.rig(), seed, first_mode)).heard] = True
+    heard[replay(trace, WrongStart(trace.rig(), policy, seed, first_mode)).heard] = True
     start = np.array([packet.start for packet in trace.packets])
     runs = np.flatnonzero(np.convolve(heard, np.ones(LOCKED_RUN), "valid") == LOCKED_RUN)
     return 1 - heard[start >= JUDGED_FROM_S].mean(), start[runs[0]] if len(runs) else DURATION_S
