@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import aclosing, suppress
 from itertools import product
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 from tempfile import TemporaryDirectory
 
 import yaml
@@ -22,7 +22,7 @@ from support.waiting import eventually
 GATEWAYS = 4
 TRAINED_ROUNDS, MOST_ROUNDS = 4, 14
 #: Sites on which nobody trained.
-NEW_SITES, NEW_HOURS, OLD_SITES = 8, 2, 25
+NEW_SITES, NEW_HOURS, OLD_SITES = 6, 2, 25
 PATIENCE_S = 600
 HOLDER = "holder"
 PHASES = ("reporting", "training", "resting")
@@ -93,12 +93,22 @@ async def kill_in_each_phase(report, fleet, gateway):
     """Rounds open only when the aggregator starts, so that each trial has one of its own."""
     fleet.settings["rounds"] |= {"every_s": 86_400, "report_s": PATIENCE_S}
     holder, survived = await fleet.stand_in(HOLDER, Decliner()), 0
-    async with fleet.aggregator():  # makes the holder one of those to wait for
-        await fleet.until(lambda status: status["round"]["state"] == "resting", PATIENCE_S)
+
+    async def next_round(after, phase):
+        found = await fleet.until(
+            lambda it: it["round"]["state"] == phase and it["round"]["number"] > after, PATIENCE_S
+        )
+        return found["round"]["number"]
+
+    number, record = 0, {"gateways": ()}
+    while HOLDER not in record["gateways"]:  # makes the holder one of those to wait for
+        async with fleet.aggregator():
+            number = await next_round(number, "resting")
+            (record,) = await fleet.ask("round", number=number)
     for phase, victim in product(PHASES, ("aggregator", "gateway", "broker")):
         holder.hold_up(phase)
         async with fleet.aggregator() as aggregator:
-            status = await fleet.until(lambda status, phase=phase: status["round"]["state"] == phase, PATIENCE_S)
+            number = await next_round(number, phase)
             kill, start = {
                 "aggregator": (aggregator.kill, aggregator.start),
                 "gateway": (gateway.kill, gateway.start),
@@ -107,13 +117,13 @@ async def kill_in_each_phase(report, fleet, gateway):
             await kill()
             await start()
             holder.hold_up(None)
-            await fleet.until(lambda status: status["round"]["state"] == "resting", PATIENCE_S)
-            (record,) = await fleet.ask("round", number=status["round"]["number"])
+            await next_round(number - 1, "resting")
+            (record,) = await fleet.ask("round", number=number)
         answers = len(record["accepted"] + record["declined"])
         print(f"kill -9 of the {victim}, {phase}: {record['outcome']}, {answers} answers, refused {record['refused']}")
         survived += record["outcome"] == "averaged" and answers == GATEWAYS + 1
     async with fleet.aggregator():
-        await fleet.until(lambda status: status["round"]["state"] == "resting", PATIENCE_S)
+        await next_round(number, "resting")
         (last,) = await fleet.ask("rounds", count=1)
     report.at_least("kill -9: rounds that every gateway still answered", survived, 3 * len(PHASES))
     report.at_least("kill -9: updates in the round after them all", len(last["accepted"]), 2)
@@ -149,5 +159,7 @@ def processes(report):
     report.note("processes: new traffic heard with the shipped model", 100 * before, "%")
     report.note("processes: ... with the model of a gateway that never met it", 100 * after, "%")
     report.at_least("processes: fewer of its readings missed", 100 * (after - before) / (1 - before), 30, "%")
-    before, after = (heard_with(network, old).site for network in (load_network(), learned))
-    report.at_most("processes: coverage lost on the old tasks", 100 * (before - after), 0.5, "points")
+    lost = [100 * (heard_with(load_network(), [it]).site - heard_with(learned, [it]).site) for it in old]
+    report.at_most(
+        f"processes: lost on the old tasks (s.e. {stdev(lost) / len(lost) ** 0.5:.1f})", fmean(lost), 0.5, "points"
+    )

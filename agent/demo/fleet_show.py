@@ -37,7 +37,7 @@ class FleetShow:
         async with AsyncExitStack() as stack:
             mqtt = {"host": HOST, "port": await stack.enter_async_context(embedded_broker()), "version": "3.1.1"}
             keys = {"mqtt": mqtt, "federation": {"aggregator_key": str(folder / "aggregator.pub")}}
-            processes = [await stack.enter_async_context(gateway.running(keys)) for gateway in gateways]
+            processes: list[ChildProcess] = [await stack.enter_async_context(it.running(keys)) for it in gateways]
             processes.append(await stack.enter_async_context(self._aggregator(folder, mqtt)))
             await first_of(self._tell(gateways, folder), asyncio.sleep(self._seconds), *(it.wait() for it in processes))
             for process in processes:

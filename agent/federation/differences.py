@@ -33,8 +33,8 @@ def compress(difference: Vector) -> bytes:
 def expand(content: bytes, size: int) -> Vector:
     """The same bits on every machine: one float32 product a weight. Raises `ValueError` for any other shape."""
     arrays = read_arrays(content)
-    wanted = {"scales": (np.float32, (_blocks(size),)), "levels": (np.uint8, (_blocks(size) * BLOCK // 2,))}
-    if {name: (array.dtype, array.shape) for name, array in arrays.items()} != wanted:
+    wanted = {"scales": ("<f4", (_blocks(size),)), "levels": ("|u1", (_blocks(size) * BLOCK // 2,))}
+    if {name: (array.dtype.str, array.shape) for name, array in arrays.items()} != wanted:
         raise ValueError("not a difference of this column")
     packed, scales = arrays["levels"].view(np.uint8), arrays["scales"].view(np.float32)
     levels = np.concatenate([packed & 15, packed >> 4], dtype=np.float32).reshape(-1, BLOCK)

@@ -31,6 +31,6 @@ def exemplars_of(network: ProgressiveNetwork, states: NDArray[np.int8]) -> NDArr
     def kept(column: int) -> NDArray[np.int8]:
         own = states[task == column]
         features = in_chunks(lambda rows: network.forward(rows)[column].layers[-2], own)
-        return own[herded(features, MOST_EXEMPLARS // len(tasks))]
+        return np.asarray(own[herded(features, MOST_EXEMPLARS // len(tasks))])
 
     return np.concatenate([states[:0], *map(kept, tasks)])

@@ -71,7 +71,7 @@ def _rows_of(episodes: Sequence[Episode]) -> Rows:
 
 
 def quantised(states: Floats) -> NDArray[np.int8]:
-    return np.rint(states * (1 / INPUT_STEP)).astype(np.int8)
+    return np.asarray(np.rint(states * (1 / INPUT_STEP)), np.int8)
 
 
 def states_of(stored: NDArray[np.int8]) -> Floats:
