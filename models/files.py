@@ -1,5 +1,6 @@
 """Reading and replacing model files."""
 
+import os
 from pathlib import Path
 
 from .errors import ModelError
@@ -34,7 +35,10 @@ def check_layout(path: Path, found: int, wanted: int) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """A reader, even after a power cut, sees the old file or the new one, never a part."""
     partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(content)
+    with partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
     partial.replace(path)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .heads import MATCH, Floats
-from .optimiser import Adam
+from .optimiser import DECAY, Adam
 from .progressive import ProgressiveNetwork
 
 MAX_COLUMNS = 4
@@ -22,10 +22,14 @@ def gradient(network: ProgressiveNetwork, rows: Floats, objective: Objective) ->
 
 
 def fit(
-    network: ProgressiveNetwork, draw: Callable[[], tuple[Floats, Objective]], steps: int, rate: float = 3e-3
+    network: ProgressiveNetwork,
+    draw: Callable[[], tuple[Floats, Objective]],
+    steps: int,
+    rate: float = 3e-3,
+    decay: float = DECAY,
 ) -> None:
     """Train the active column in place on batches from `draw`, at a rate that falls to zero."""
-    optimiser = Adam(network.active.flat)
+    optimiser = Adam(network.active.flat, decay)
     for step in range(steps):
         optimiser.step(gradient(network, *draw()), rate * (1 - step / steps))
 

@@ -10,7 +10,8 @@ DECAY = 0.1
 
 
 class Adam:
-    def __init__(self, parameters: Floats) -> None:
+    def __init__(self, parameters: Floats, decay: float = DECAY) -> None:
+        self._decay = decay
         self._parameters = parameters
         self._mean = np.zeros_like(parameters)
         self._square = np.zeros_like(parameters)
@@ -22,4 +23,5 @@ class Adam:
         self._mean += (1 - MOMENTUM) * (gradient - self._mean)
         self._square += (1 - SMOOTHING) * (gradient * gradient - self._square)
         unbiased = rate * (1 - SMOOTHING**self._steps) ** 0.5 / (1 - MOMENTUM**self._steps)
-        self._parameters -= unbiased * self._mean / (np.sqrt(self._square) + 1e-8) + rate * DECAY * self._parameters
+        decay = rate * self._decay * self._parameters
+        self._parameters -= unbiased * self._mean / (np.sqrt(self._square) + 1e-8) + decay

@@ -21,7 +21,15 @@ from ...models.progressive import ProgressiveNetwork
 from ..scheduling.state_vectors import FEATURES, LAYOUT
 from .environment import Environment
 from .experience import Batch, Experience, Memory
-from .objectives import BATCH, CALIBRATION_ROWS, EXPLORATION, actor_critic_objective, hindsight_objective, noisy
+from .objectives import (
+    BATCH,
+    CALIBRATION_ROWS,
+    EXPLORATION,
+    WEIGHT_DECAY,
+    actor_critic_objective,
+    hindsight_objective,
+    noisy,
+)
 
 STEPS_A_SITE = 24
 
@@ -129,7 +137,7 @@ def _play(network: ProgressiveNetwork, task: str, number: int, keep: int) -> Exp
 def _improve(network: ProgressiveNetwork, task: str, number: int, keep: int, replay: Batch, rate: float) -> Experience:
     rng = np.random.default_rng(number)
     shared = _Worker.shared[: len(network.active.flat)]
-    optimiser = _Worker.optimisers.setdefault((task, len(shared)), Adam(shared))
+    optimiser = _Worker.optimisers.setdefault((task, len(shared)), Adam(shared, WEIGHT_DECAY))
     local = network.with_active(shared.copy())
     local.calibrate(replay.rows.states[: 2 * BATCH])
     played = _Worker.environment.play(task, number, _Explorer(local, rng))

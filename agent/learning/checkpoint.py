@@ -16,7 +16,7 @@ from .experience import Experience
 
 FORMAT = 1
 NETWORKS = ("finished", "latest", "best")
-COUNTS = ("best_coverage", "stage", "step", "played")
+COUNTS = ("best_coverage", "bar", "stage", "step", "played")
 
 
 def save_progress(progress: Progress, path: Path, course: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,7 +20,9 @@ MOST_ROWS_A_SITE = 2000
 STUDY_STEPS_A_SITE = 30
 A3C_RATE = 1.5e-3
 #: Validation is noisy by about this much, so a later checkpoint, which has seen more, wins unless it is worse by more.
-TOLERANCE = 0.01
+TOLERANCE = 0.025
+#: What a column that must improve has to win.
+LEAST_GAIN = 0.005
 DISTILLATION_ROWS = 100_000
 
 
@@ -66,6 +69,8 @@ class Progress:
     latest: ProgressiveNetwork | None = None
     best: ProgressiveNetwork | None = None
     best_coverage: float = 0.0
+    #: What a checkpoint of the present stage must pass.
+    bar: float = -inf
     stage: int = 0
     #: Zero is the stage's first sites, and the rounds of A3C follow.
     step: int = 0
@@ -101,7 +106,7 @@ class Course:
             progress.step += 1
             if progress.step > len(stage.rounds):
                 progress.finished = progress.best or progress.finished
-                progress.latest, progress.best, progress.best_coverage = None, None, 0.0
+                progress.latest, progress.best, progress.best_coverage, progress.bar = None, None, 0.0, -inf
                 progress.stage, progress.step = progress.stage + 1, 0
                 progress.memory.begin_task()
             yield
@@ -115,7 +120,7 @@ class Course:
         if stage.rehearsal:
             return
         if stage.must_improve:
-            progress.best_coverage = self._coverage(stage, network) + TOLERANCE
+            progress.bar = self._coverage(stage, network) + LEAST_GAIN
         if progress.finished:
             network = with_new_column(network, stage.task, memory.draw(DISTILLATION_ROWS, rng).rows.states, rng)
         study(network, memory, STUDY_STEPS_A_SITE * stage.first_sites, rng)
@@ -135,7 +140,7 @@ class Course:
         progress, coverage = self._progress, self._coverage(stage, network)
         progress.latest = network
         progress.curve.append(Point(stage.task, sites, coverage, tracker))
-        if coverage > progress.best_coverage - TOLERANCE:
+        if coverage > max(progress.best_coverage - TOLERANCE, progress.bar):
             progress.best = network.with_active(network.active.flat.copy())
             progress.best_coverage = max(coverage, progress.best_coverage)
 

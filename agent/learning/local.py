@@ -40,7 +40,7 @@ USUAL_EXPOSURES = (1.0, 10.0)
 _ELSEWHERE = [
     index
     for index, name in enumerate(FEATURES)
-    if name in {*MODE, *SURROUNDINGS, "signal", "age_s", "priority", "airtime_s"}
+    if name in {*MODE, *SURROUNDINGS, "signal", "age_s", "settled", "priority", "airtime_s"}
 ]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...models.fitting import Objective, fit
-from ...models.heads import FORECAST, GAIN, MATCH, VALUE, Floats
+from ...models.heads import FORECAST, GAIN, MATCH, VALUE, Floats, sigmoid
 from ...models.losses import actor_gradient, logistic_gradient, worth_gradient
 from ...models.progressive import ProgressiveNetwork
 from .experience import Batch, Experience, Memory
@@ -11,8 +11,10 @@ from .experience import Batch, Experience, Memory
 BATCH = 512
 CALIBRATION_ROWS = 8192
 #: The deviation of the noise on state vectors in training, and on the logarithm of each gain in exploration.
-STATE_NOISE = 0.02
-EXPLORATION = 0.2
+STATE_NOISE = 0.04
+EXPLORATION = 0.15
+#: A site has thousands of rows but only a few dozen senders to find, which a column would otherwise learn by heart.
+WEIGHT_DECAY = 0.5
 #: A gain goes this share of the way from the tracker's worth to that of hindsight, since both err.
 TRUST = 0.6
 #: How hard every gain is pulled towards one, which decides it where the evidence is thin.
@@ -37,6 +39,8 @@ def hindsight_objective(batch: Batch) -> Objective:
         errors = np.empty_like(heads)
         errors[:, GAIN] = rows.worth_error(heads[:, GAIN] / TRUST)
         errors[:, GAIN] += CAUTION * heads[:, GAIN] * rows.exposure / rows.usual_exposure
+        # Earlier tasks' gains matter to this column only so far as the filter may give it their rows.
+        errors[:, GAIN] *= np.maximum(batch.own, np.minimum(3 * sigmoid(heads[:, MATCH]), 1))
         errors[:, VALUE] = CRITIC_WEIGHT * (heads[:, VALUE] - rows.reward)
         errors[:, FORECAST] = FORECAST_WEIGHT * _forecast_error(rows, heads[:, FORECAST])
         errors[:, MATCH] = MATCH_WEIGHT * logistic_gradient(heads[:, MATCH], batch.own)
@@ -67,7 +71,7 @@ def study(network: ProgressiveNetwork, memory: Memory, steps: int, rng: np.rando
         batch = memory.draw(BATCH, rng)
         return noisy(batch.rows.states, rng), hindsight_objective(batch)
 
-    fit(network, draw, steps)
+    fit(network, draw, steps, decay=WEIGHT_DECAY)
     network.calibrate(memory.draw(CALIBRATION_ROWS, rng).rows.states)
 
 

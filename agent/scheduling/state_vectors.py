@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from .traffic import Traffic
 
 #: Raise this with any change to the features or their meaning: a model refuses state vectors of another layout.
-LAYOUT = 2
+LAYOUT = 3
 
 # Each feature is a quantity of zero or more, listed with the value that maps to 0. Zero also stands for "unknown".
 FLAG = 0.05
@@ -33,6 +33,7 @@ ROW = {
     "airtime_s": 0.03,
     "copies_s": 0.5,
     "age_s": 600.0,
+    "settled": FLAG,
 }
 RHYTHM = {
     "period_s": 60.0,
@@ -103,6 +104,8 @@ _NO_SENDER = (0.0,) * len(SENDER) + UNKNOWN
 LATELY_S, OF_LATE_S = 30.0, 200.0
 #: Longer times count as this long. Training sites end and a gateway does not, so it must never feel the end coming.
 LONGEST_S = 4 * 3600.0
+#: By this age a gateway has found most of its senders.
+SETTLED_S = 2 * 3600.0
 
 
 def normalised(quantities: Sequence[float]) -> Floats:
@@ -178,6 +181,7 @@ class StateVectors:
                 row.airtime_s,
                 row.copies_s[-1] if row.copies_s else row.traffic.copies.span_s,
                 age_s,
+                age_s > SETTLED_S,
             )
             if track:
                 rhythm = row.rhythm or track.best

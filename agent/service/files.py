@@ -2,20 +2,12 @@
 
 import json
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
+from ...models.files import replace_file
+
 log = logging.getLogger(__name__)
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def write_state(path: Path, version: int, state: dict[str, Any]) -> None:

@@ -152,7 +152,7 @@ class Group:
 
 def _spread(counts: Integers) -> tuple[Integers, Integers]:
     """For `counts[i]` children of each parent `i`: each child's parent, and its rank in the family."""
-    parent = np.repeat(np.arange(len(counts)), counts)
+    parent = np.repeat(np.arange(len(counts)), counts.astype(np.intp))  # a 32-bit numpy refuses int64
     return parent, np.arange(len(parent)) - (np.cumsum(counts) - counts)[parent]
 
 

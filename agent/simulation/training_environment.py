@@ -12,9 +12,11 @@ from ..scheduling.network_policy import Network, NetworkAppraiser
 from ..scheduling.replay import Receiver, Replay, replay, replay_together
 from ..scheduling.rows import RATE, Appraiser, Row
 from ..scheduling.scheduler import Scheduler
+from ..scheduling.state_vectors import SETTLED_S
 from ..scheduling.trace import Trace
+from ..scheduling.track import RANDOM_BELOW
 from .training_hindsight import Appraisal, Hindsight, sender_numbers
-from .training_sites import OWN_TASK, Scene, own_scene, random_scene
+from .training_sites import OWN_TASK, SETTLED_TASK, Scene, own_scene, random_scene
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,13 @@ class SiteEnvironment:
         else:
             result, taken = replay(scene.trace, scheduler), []
         hindsight = Hindsight(scene.trace, recorder.appraisals, result.schedule, result.heard, taken)
-        return joined([hindsight.experience(np.concatenate(recorder.states), np.concatenate(recorder.actions))])
+        rows = joined([hindsight.experience(np.concatenate(recorder.states), np.concatenate(recorder.actions))])
+        if task != SETTLED_TASK:
+            return rows
+        rows = rows.take(np.flatnonzero([appraisal.time > SETTLED_S for appraisal in recorder.appraisals]))
+        # What a row is worth by now turns on how often senders come and go, which a simulator can only guess. So this
+        # column learns its forecasts, and keeps the tracker's worths.
+        return rows._replace(worth=rows.prior * rows.exposure, trifle=rows.trifle / 1000)
 
     def coverage(self, task: str, number: int, network: Network | None) -> float:
         scene = self._scene(task, number, validation=True)
@@ -75,7 +83,7 @@ class _Recorder:
             sender = self._senders.get(row.track.sender, -1) if row.track else -1
             belief = row.rhythm.weight if row.rhythm else 0.0
             # The planner scales a random sender's worth by its mode's activity, so the gain must not do so again.
-            random = row.kind is RATE and row.track and row.track.periodic_chance < 0.3
+            random = row.kind is RATE and row.track and row.track.periodic_chance < RANDOM_BELOW
             worth = row.worth * (row.traffic.activity if random else 1.0)
             self.appraisals.append(
                 Appraisal(now, row.kind, row.mode, sender, worth, row.chance, row.centre, row.spread_s, belief)

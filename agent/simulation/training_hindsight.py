@@ -22,8 +22,8 @@ Schedule = Sequence[tuple[float, tuple[str, ...]]]
 
 #: One reading of a sender that was passing by would otherwise outweigh hours of all others.
 MOST_READING_S = 7200.0
-#: A trace ends but a gateway runs on, so a sender that is still alive has this share of its readings to come.
-AFTERLIFE = 0.25
+#: A trace ends but a gateway runs on, so a sender that is still alive is given this much longer.
+AFTERLIFE_S = 1800.0
 #: The share of a punctual sender's readings that is heard once it has been found.
 LOCKED_SHARE = 0.85
 #: The share of a lesson that is left once its listening is paid for, if the sender speaks at random or keeps time.
@@ -149,14 +149,16 @@ class Hindsight:
         times, heard, count = self._start[readings], np.isfinite(self._heard_at[readings]), len(readings)
         interval_s, punctual = self._end_s / count, regularity(times)
         order = np.arange(count)
-        left = count * (1 + AFTERLIFE * (self._end_s - times[-1] < 4 * interval_s)) - order
-        following = np.minimum.accumulate(np.where(heard, order, np.inf)[::-1])[::-1]
-        # What would have followed had a heard reading been missed is unknown, and is judged from the time that its mode
-        # got around then, and from how well the reading was foreseen.
+        life = count + AFTERLIFE_S / interval_s * (self._end_s - times[-1] < 4 * interval_s)
+        # The trace shows the wait as far as the next reading heard. After its end, or had a heard reading been missed,
+        # each reading's chance comes from the time that its mode got around then, and from how well it was foreseen.
+        shown = np.minimum.accumulate(np.where(heard, order, count)[::-1])[::-1]
+        unknown = heard | (shown == count)
         by_luck = self._listening.share(self._mode[readings[0]], times, max(2 * interval_s, 60.0))
-        catch = np.maximum(by_luck, 0.55 * held + 0.4 * np.minimum(foreseen, 1)).clip(1e-3, 1)
-        never = np.where(heard, (1 - catch) ** left, np.isinf(following))
-        wait = np.where(heard, (1 - never) / catch, np.minimum(following - order, left))
+        catch = np.maximum(by_luck, 0.55 * held + 0.4 * np.minimum(foreseen, 1)).clip(1e-3, 0.99)
+        catch[~heard] = catch[-1]
+        never = unknown * (1 - catch) ** (life - shown)
+        wait = shown - order + (unknown - never) / catch
 
         later, trust = heard[heard.argmax() + 1 :] if heard.any() else heard[:0], 3 + 0.3 * count
         usual = punctual * LOCKED_SHARE + (1 - punctual) * by_luck.mean()

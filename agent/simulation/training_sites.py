@@ -7,26 +7,30 @@ from typing import NamedTuple
 import numpy as np
 
 from ..scheduling.rig import Hint, Rig
+from ..scheduling.state_vectors import SETTLED_S
 from ..scheduling.trace import Trace
 from .modes import kind_of
 from .random_sites import TRAFFIC_KINDS, random_site
 from .site import Senders, Site
 from .traffic import View, simulate
 
+OWN_TASK, SETTLED_TASK = "own traces", "settled"
 #: The kinds of traffic in each task. Most rows fall to the first column, so it meets every kind.
 TASKS = {
-    "mixed": TRAFFIC_KINDS,
-    "bursty": ("bursty", "visited", "bursty", "mixed"),
-    "sparse": ("sparse", "visited", "sparse"),
+    "mixed": (*TRAFFIC_KINDS, *TRAFFIC_KINDS, "visited"),
+    "irregular": ("sparse", "bursty", "sparse", "visited"),
+    SETTLED_TASK: ("visited", "steady", "sparse", "mixed", "visited", "sloppy", "sparse", "bursty"),
 }
-OWN_TASK = "own traces"
 
 HOUR_S = 3600.0
-#: Most sites are young, since a scheduler has most to gain while it is still finding senders.
-HOURS = {"sparse": (2, 2, 2, 2, 2, 2, 2, 3, 4, 8), "visited": (2, 2, 3, 3, 4, 4, 6, 6, 10, 24)}
-USUAL_HOURS = (1, 1, 1, 1, 2, 2, 2, 4)
-#: A busy site is cut short after this many packets: another site teaches more for the time.
-MOST_PACKETS = 5000
+#: Most is to be gained while senders are still being found, so only the settled task runs longer.
+HOURS = {"sparse": (2,), "visited": (2,)}
+USUAL_HOURS = (0.5, 0.5, 1, 1, 1, 2, 2)
+SETTLED_HOURS = (4, 6, 12, 24)
+#: Most busy sites are cut short, since another site teaches more for the time.
+MOST_PACKETS = (2000, 2000, 3000, 3000, 4000, 8000)
+SETTLED_PACKETS = 12_000
+OWN_PACKETS = 5000
 LEAST_PACKETS = 20
 #: Shares of the sites. Random sites have senders on every mode, one receiver and no named periods; real ones differ.
 WITH_SILENT_MODES = 0.15
@@ -36,6 +40,8 @@ WITH_PERIODS = 0.2
 WITH_TWO_RECEIVERS = 0.08
 WITH_SLOW_SWITCHES = 0.08
 WITH_NEIGHBOUR = 0.03
+#: A share of the visited sites.
+WITH_STEPPER = 0.4
 #: Exchanging reports is slow, so two gateways play only this long.
 NEIGHBOUR_HOURS = 0.25
 #: The end of each of a user's traces is kept for validation.
@@ -55,15 +61,19 @@ def random_scene(task: str, number: int, validation: bool) -> Scene:
     """Odd seeds validate and even ones train."""
     kind = TASKS[task][number % len(TASKS[task])]
     rng = np.random.default_rng([list(TASKS).index(task), number, validation])
+    settled = task == SETTLED_TASK
     while True:
+        hours = rng.choice(SETTLED_HOURS if settled else HOURS.get(kind, USUAL_HOURS))
+        most = SETTLED_PACKETS if settled else rng.choice(MOST_PACKETS)
         seed = 2 * int(rng.integers(1 << 60)) + validation
         if not validation and rng.random() < WITH_NEIGHBOUR:
             view, other = simulate(_site(seed, kind, NEIGHBOUR_HOURS, 2, rng))
             scene = Scene(view.trace, _rig(view, rng), view.hints, other.trace)
         else:
-            view = _varied(simulate(_site(seed, kind, rng.choice(HOURS.get(kind, USUAL_HOURS)), 1, rng))[0], rng)
+            view = _varied(simulate(_site(seed, kind, hours, 1, rng))[0], most, rng)
             scene = Scene(view.trace, _rig(view, rng), view.hints)
-        if len(scene.trace.packets) >= LEAST_PACKETS:
+        packets, modes = scene.trace.packets, scene.trace.modes
+        if len(modes) > 1 and len(packets) >= LEAST_PACKETS and packets[-1].start > settled * 1.2 * SETTLED_S:
             return scene
 
 
@@ -72,8 +82,8 @@ def own_scene(traces: Sequence[Trace], number: int, validation: bool) -> Scene:
     whole = traces[number % len(traces)]
     split = int(len(whole.packets) * (1 - VALIDATION_SHARE))
     packets = whole.packets[split:] if validation else whole.packets[:split]
-    first = np.random.default_rng(number).integers(max(len(packets) - MOST_PACKETS, len(packets) // 2))
-    packets = packets[first : first + MOST_PACKETS]
+    first = np.random.default_rng(number).integers(max(len(packets) - OWN_PACKETS, len(packets) // 2))
+    packets = packets[first : first + OWN_PACKETS]
     origin = packets[0].start - 1.0
     trace = Trace((packet._replace(start=packet.start - origin) for packet in packets), whole.modes)
     return Scene(trace, trace.rig())
@@ -89,7 +99,23 @@ def _site(seed: int, kind: str, hours: float, gateways: int, rng: np.random.Gene
         for name, group in site.senders.items()
         if kind_of(group.modes[0]) != "rfid" and rng.random() < kept
     }
-    return replace(site, senders=sensors | _visitors(site, rng))
+    if rng.random() < WITH_STEPPER:
+        sensors["stepper"] = _stepper(rng)
+    return replace(site, senders=sensors | _visitors(site, rng), interference=())
+
+
+def _stepper(rng: np.random.Generator) -> Senders:
+    """A sender that goes through spreading factors in turn, and may be all there is on most of them."""
+    factors = np.repeat(np.arange(7, 13), rng.choice([0, 1, 1, 1, 2, 4], 6) + (np.arange(6) == 0))
+    period_s = np.exp(rng.uniform(3.5, 6))
+    return Senders(
+        modes=tuple(f"lora-sf{factor}" for factor in factors),
+        named=False,
+        along_m=(500.0, 900.0),
+        period_s=(period_s,),
+        wander_s=period_s * np.exp(rng.uniform(-8, -3.5)),
+        loss=rng.uniform(0, 0.4),
+    )
 
 
 def _visitors(site: Site, rng: np.random.Generator) -> dict[str, Senders]:
@@ -119,9 +145,9 @@ def _rig(view: View, rng: np.random.Generator) -> Rig:
     return replace(rig, position_m=view.position_m)
 
 
-def _varied(view: View, rng: np.random.Generator) -> View:
+def _varied(view: View, most: int, rng: np.random.Generator) -> View:
     packets, modes = view.trace.packets, view.trace.modes
-    if len(modes) < 2:
+    if len(modes) < 2:  # there must be a choice to make
         modes = (*modes, "lora-sf7-ch3")
     if rng.random() < WITH_SILENT_MODES:
         busy = set(rng.choice(modes, rng.integers(1, len(modes)), replace=False))
@@ -137,7 +163,7 @@ def _varied(view: View, rng: np.random.Generator) -> View:
         hints = []
     elif rng.random() < WITH_PERIODS:
         hints = [replace(hint, period_s=_typed_period_s(times.get(hint.sender, []))) for hint in hints]
-    trace = Trace([packet for packet in packets if packet.sender not in gone][:MOST_PACKETS], modes)
+    trace = Trace([packet for packet in packets if packet.sender not in gone][:most], modes)
     return replace(view, trace=trace, hints=tuple(hints))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ....models.errors import ModelError
 from ....models.export import export_int8
-from ....models.files import INT8_NAME, WEIGHTS_NAME
+from ....models.files import INT8_NAME, WEIGHTS_NAME, replace_file
 from ....models.progressive import ProgressiveNetwork
 from ....models.weights import load_weights, save_weights
 from ...learning import alone, gate, scoring
@@ -19,7 +19,6 @@ from ...learning.base import load_base
 from ...learning.columns import calibrated
 from ...learning.herding import exemplars_of
 from ...scheduling.state_vectors import LAYOUT
-from ...service.files import replace_file
 from .errands import Outcome, Situation
 from .promotions import digest_of, model_folder
 from .store import HistoryStore

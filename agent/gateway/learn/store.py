@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....models.files import replace_file
 from ...learning.history import EPISODE_S, MOST_EPISODES, NO_ROWS, ROW, Episode, History, merged
 from ...scheduling.state_vectors import LAYOUT
-from ...service.files import replace_file
 
 log = logging.getLogger(__name__)
 

@@ -19,14 +19,16 @@ def test_an_interrupted_run_on_a_users_trace_resumes_and_gives_a_model_that_repl
     command = ["train", trace, "--out", str(out), *QUICK]
     save = training.save_progress
 
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
+    def save_and_stop(progress, *rest):
+        save(progress, *rest)
+        if progress.played:
+            raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
         patch.setattr(training, "save_progress", save_and_stop)
         assert main(command) == 130
-    assert main([*command, "--effort", "0.01"]) == 2
+    assert "The same command goes on" in capsys.readouterr().out
+    assert main([*command, "--effort", "0.1"]) == 2
     assert "Delete it" in capsys.readouterr().err
 
     assert main(command) == 0
@@ -45,7 +47,7 @@ def test_a_trace_with_nothing_to_teach_is_refused(tmp_path, capsys, shape, cause
     assert cause in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("option", [["--effort", "0"], ["--effort", "nan"], ["--workers", "0"]])
-def test_an_impossible_size_is_refused(capsys, option):
+@pytest.mark.parametrize("option", [["--effort", "0"], ["--effort", "nan"], ["--workers", "0"], ["--model", "old"]])
+def test_an_impossible_option_is_refused(capsys, option):
     assert main(["train", *option]) == 2
     assert option[0] in capsys.readouterr().err

@@ -13,10 +13,10 @@ VARIATIONS = ("WITH_SILENT_MODES", "WITH_FEW_SENDERS", "WITH_PERIODS", "WITH_TWO
 
 @pytest.mark.parametrize("variation", VARIATIONS)
 def test_every_variation_of_a_site_gives_usable_experience(monkeypatch, variation):
-    monkeypatch.setattr(training_sites, "MOST_PACKETS", 300)
+    monkeypatch.setattr(training_sites, "MOST_PACKETS", (300,))
     for name in VARIATIONS:
         monkeypatch.setattr(training_sites, name, float(name == variation))
-    rows = SiteEnvironment().play("sparse", 0, load_network())
+    rows = SiteEnvironment().play("irregular", 0, load_network())
     assert all(len(column) == rows.size and np.isfinite(column).all() for column in rows)
     assert rows.worth.sum() > 0
     shared = rows.states[:, list(FEATURES).index("left_to_neighbours")] > -1
@@ -24,7 +24,7 @@ def test_every_variation_of_a_site_gives_usable_experience(monkeypatch, variatio
 
 
 def test_a_validation_site_is_always_the_same_and_is_not_the_training_site_of_its_number():
-    first, again, training = (random_scene("sparse", 3, validation).trace for validation in (True, True, False))
+    first, again, training = (random_scene("irregular", 3, validation).trace for validation in (True, True, False))
     assert first.packets == again.packets != training.packets
 
 
@@ -36,3 +36,18 @@ def test_the_end_of_a_users_trace_is_never_trained_on():
         return {packet.counter for scene in scenes for packet in scene.trace.packets}
 
     assert max(counters(validation=False)) < min(counters(validation=True))
+
+
+def test_visited_sites_can_be_built_whatever_senders_they_drop():
+    kinds = training_sites.TASKS["mixed"]
+    for number in range(kinds.index("visited"), 25 * len(kinds), len(kinds)):
+        assert "rfid" in random_scene("mixed", number, validation=True).trace.modes
+
+
+def test_only_the_settled_task_has_settled_rows_and_they_keep_the_trackers_worth(monkeypatch):
+    monkeypatch.setattr(training_sites, "SETTLED_HOURS", (2.6,))
+    young, old = (SiteEnvironment().play(task, 2, load_network()) for task in ("irregular", "settled"))
+    settled = list(FEATURES).index("settled")
+    assert (young.states[:, settled] < 0).all()
+    assert (old.states[:, settled] > 0).mean() > 0.99
+    assert old.worth == pytest.approx(old.prior * old.exposure)
