@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import itertools
 import json
 import subprocess
 import sys
@@ -25,22 +24,24 @@ ROUND_S = 30
 MOST_GROWTH = {"memory": ("MiB", 2), "descriptors": ("", 1), "threads": ("", 1), "disk": ("MiB", 1)}
 
 
-def month(folder, options):
+def month(folder, options, _report):
     command = [sys.executable, Path(__file__).with_name("soak_month.py"), folder, str(options.days)]
     lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     return list(map(json.loads, lines))
 
 
-async def load(bench):
+async def load(bench, ending):
     """Every other packet is from one of 200 named sensors, and the rest are from senders never heard before."""
-    began = time.monotonic()
-    for number in itertools.count(0, 2):
+    began, number = time.monotonic(), 0
+    while not ending.is_set():
         await asyncio.sleep(began + number / PER_S - time.monotonic())
         bench.transmit("lora", gas(number // 400, 12 + number // 2 % 200))
         bench.transmit("lora", b'{"id": "tag-%d", "level": %d}' % (number, number % 97))
+        number += 2
+    return number
 
 
-async def under_load(folder, minutes):
+async def under_load(folder, minutes, report):
     """Each round also has a broker outage, a reload and a look at the pages."""
     async with Bench(folder / "bench") as bench:
         await gas_site(bench, **{f"ch4-{number}": {"period_s": 2} for number in range(200)})
@@ -50,7 +51,7 @@ async def under_load(folder, minutes):
         samples = []
         async with bench.process() as process:
             await status_until(bench, lambda status: status["radios"]["lora"]["mode"])
-            loading = asyncio.create_task(load(bench))
+            loading = asyncio.create_task(load(bench, ending := asyncio.Event()))
             for _ in range(minutes * 60 // ROUND_S):
                 ends_at = time.monotonic() + ROUND_S
                 await asyncio.to_thread(broker.stop)
@@ -61,13 +62,16 @@ async def under_load(folder, minutes):
                     await get(bench.settings["page"]["port"], url)
                 await asyncio.sleep(ends_at - time.monotonic())
                 samples.append(sample(process.pid, bench.state_dir, await status_until(bench, bool)))
-            loading.cancel()
+            ending.set()
+            sent = await loading
+            await asyncio.sleep(2)
+            report.at_most("real_time: sent but not read", sent - (await status_until(bench, bool))["readings"], 0)
         assert "Traceback" not in bench.log.read_text()
     return samples
 
 
-def real_time(folder, options):
-    return asyncio.run(under_load(folder, options.minutes))
+def real_time(folder, options, report):
+    return asyncio.run(under_load(folder, options.minutes, report))
 
 
 def judge(report, name, samples):
@@ -89,7 +93,7 @@ def main():
     options, report = parser.parse_args(), Report("soak")
     for name in options.only:
         with tempfile.TemporaryDirectory() as folder:
-            judge(report, name, soaks[name](Path(folder), options))
+            judge(report, name, soaks[name](Path(folder), options, report))
     return report.finish()
 
 

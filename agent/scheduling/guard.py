@@ -28,17 +28,14 @@ class Guard:
         self._round_end = origin
         self._goal_s: dict[int, float] = {}
         self._free_until = origin
-        self.overrides = 0
 
     def review(self, now: float, lineup: Lineup, until: float) -> tuple[Lineup, float]:
         """The policy's choice if it is safe, and otherwise one that is."""
         if lineup not in self._allowed or not until > now:
-            self.overrides += 1
             lineup, until = self._current, now + 1.0
         if now >= self._free_until - SHORTEST_S and (owed := self._most_pressing(now)):
             mode, until = owed
             if mode not in lineup:
-                self.overrides += 1
                 lineup = self._current if mode in self._current else self._lineup_with[mode]
         else:
             until = min(until, self._free_until)

@@ -5,7 +5,7 @@ from typing import Any
 
 from .evidence import adopt, judge_periodic
 from .records import LONGEST_NAME, items, mapping, name, number, read_sender, versioned, write_sender
-from .tracker import MOST_SENDERS, Tracker
+from .tracker import MOST_SENDERS, MOST_STRANGERS, Tracker
 
 VERSION = 1
 MOST_MODES = 1024
@@ -23,8 +23,12 @@ def snapshot_in_steps(tracker: Tracker, now: float) -> Iterator[dict[str, Any]]:
     modes = [{"mode": mode.mode.name, "undiscovered": round(mode.undiscovered, 3)} for mode in tracker.traffic]
     snapshot = {"version": VERSION, "modes": modes, "senders": senders}
     work = 0
-    for sender in list(tracker.senders):
-        pending = [sighting.start for track in tracker.senders.get(sender, ()) for sighting in track.pending]
+    for place, sender in enumerate(list(tracker.senders), -len(tracker.senders)):
+        tracks = tracker.senders.get(sender, ())
+        pending = [sighting.start for track in tracks for sighting in track.pending]
+        heard_once = len(pending) + sum(track.readings for track in tracks) < 2
+        if heard_once and place < -MOST_STRANGERS and sender not in tracker.hints:
+            continue  # nothing is planned for it, and thousands such would stall a reload
         for track in tracker.studied(sender, max([now, *pending])):
             if len(sender) <= LONGEST_NAME and len(senders) < MOST_SAVED:
                 senders.append(write_sender(track, now))

@@ -16,6 +16,8 @@ from .traffic import Traffic
 
 #: Room for every sensor that a configuration may name, and for others beside them.
 MOST_SENDERS = 12_000
+#: Longer than a night or a lost shift, after which a stranger's record would teach nothing.
+FORGOTTEN_S = 2 * 86_400.0
 #: A sender's packets that wait to be studied. Older ones teach nothing that these do not.
 MOST_PENDING = 24
 #: Senders brought up to date in one decision, so that a flood cannot make it late.
@@ -63,6 +65,8 @@ class Tracker:
 
     def heard(self, sighting: Sighting) -> Track:
         """Only queues the packet. It is studied when a decision or a summary needs it."""
+        if sighting.sender not in self.senders:
+            self._forget_gone(sighting.start)
         track = self.track(sighting.sender, self.by_name[sighting.mode])
         if len(track.pending) == MOST_PENDING:
             del track.pending[0]
@@ -258,17 +262,34 @@ class Tracker:
     def _evict(self) -> None:
         """Drops a sender not heard for long, sparing the named and those with a rhythm: a flood has neither."""
         for _ in range(8):
-            name, tracks = next(iter(self.senders.items()))
-            if name not in self.hints and not any(track.verdict == "periodic" and track.rhythms for track in tracks):
+            name = next(iter(self.senders))
+            if not self._is_spared(name):
                 break
             self.senders.move_to_end(name)
+        self._drop(name)
+        self.evictions += 1
+
+    def _forget_gone(self, now: float) -> None:
+        """Two go for each that comes, so that the table shrinks again after a crowd has passed."""
+        for name, tracks in list(islice(self.senders.items(), 2)):
+            heard = (track.pending[-1].start if track.pending else track.last_heard for track in tracks)
+            if now - max(heard) < FORGOTTEN_S:
+                return
+            if self._is_spared(name):
+                self.senders.move_to_end(name)
+            else:
+                self._drop(name)
+
+    def _is_spared(self, name: str) -> bool:
+        return name in self.hints or any(track.verdict == "periodic" and track.rhythms for track in self.senders[name])
+
+    def _drop(self, name: str) -> None:
         tracks = self.senders.pop(name)
         while tracks:  # emptied, since each track refers to the list
             track = tracks.pop()
             self._shelve(track)
             self._behind.pop(track, None)
             self._strangers[track.traffic.index].pop(track, None)
-        self.evictions += 1
 
     def _sweep(self) -> None:
         self._coming[:] = [entry for entry in self._coming if entry[2].live]

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from modegate.agent.scheduling.memory import STEP
 from modegate.agent.scheduling.replay import replay
-from modegate.agent.scheduling.rig import Sighting
+from modegate.agent.scheduling.rig import Hint, Sighting
 from modegate.agent.scheduling.scheduler import Scheduler
 from modegate.agent.scheduling.trace import Trace
+from modegate.agent.scheduling.tracker import MOST_STRANGERS
 from support.traffic import MODES, busy_site, periods_s, run
 
 SITE = busy_site(5, 1500)
@@ -58,6 +59,15 @@ def test_a_snapshot_is_taken_in_small_steps_while_packets_come_in():
         scheduler.heard(Sighting(f"s{199 - step}", "ble", 101.99 - step / 100, 0.001, counter=10))
         scheduler.heard(Sighting(f"new-{step}", "ble", 102.0, 0.001))
     assert len(periods_s(restarted(json.loads(json.dumps(snapshot)), 2), 0)) == 200
+
+
+def test_of_senders_heard_once_only_the_named_and_the_latest_are_saved():
+    scheduler = Scheduler(AFTER.rig(), "tracker", hints=[Hint("named", ("ble",))])
+    passing = [f"phone-{number}" for number in range(3 * MOST_STRANGERS)]
+    for number, sender in enumerate(["twice", "named", "twice", *passing]):
+        scheduler.heard(Sighting(sender, "ble", 10.0 * number, 0.001))
+    kept = {record["sender"] for record in scheduler.snapshot(10_000)["senders"]}
+    assert kept == {"twice", "named", *passing[-MOST_STRANGERS:]}
 
 
 def test_a_bad_snapshot_changes_nothing(saved):

@@ -137,6 +137,14 @@ def test_a_flood_of_addresses_is_bounded_and_spares_known_senders():
     assert "gas" in scheduler.tracker.senders
 
 
+def test_senders_that_passed_are_forgotten_after_two_days_and_a_known_one_is_not():
+    scheduler, _ = run(trace_of(periodic("gas", "ble", 10, 5, 600)), until=600)
+    for hour in range(1, 200):
+        scheduler.heard(Sighting(f"phone-{hour}", "ble", 3600.0 * hour, 0.001))
+    assert set(scheduler.tracker.senders) == {"gas", *(f"phone-{hour}" for hour in range(152, 200))}
+    assert scheduler.evictions == 0
+
+
 def test_passers_by_do_not_starve_the_search_for_named_sensors():
     rng, modes = random.Random(0), MODES[:3]
     passing = [Packet(rng.uniform(0, 14_400), f"phone-{number}", rng.choice(modes), 0.001) for number in range(160)]
