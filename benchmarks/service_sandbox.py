@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+from modegate.agent.gateway.learn.trainer import POLICY
 from modegate.agent.scheduling.state_vectors import LAYOUT
 from modegate.models.export import export_int8
 from modegate.models.files import SHIPPED, WEIGHTS_NAME
@@ -25,7 +26,7 @@ def may(action) -> bool:
 flags = os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK
 found = {path.name: may(lambda path=path: os.open(path, flags)) for path in Path("/dev/trial").iterdir()}
 found["clock"] = ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(512)) >= 0
-found["nice"] = may(lambda: os.setpriority(os.PRIO_PROCESS, 0, 19))
+found["idle"] = may(lambda: os.sched_setscheduler(0, POLICY, os.sched_param(0)))
 found["export"] = may(lambda: Int8Network(export_int8(load_weights(SHIPPED / WEIGHTS_NAME, LAYOUT), LAYOUT)))
 found["write"] = may(Path("/srv/open-to-all/trial").touch)
 print(json.dumps(found))

@@ -182,7 +182,7 @@ def sandbox() -> None:
     sh("systemctl daemon-reload && systemctl start modegate-sandbox")
     may = json.loads(Path("/srv/sandbox.json").read_text())
     confirm("the sandbox admits USB, ACM and on-board UARTs", may["usb"] and may["acm"] and may["uart"])
-    confirm("it admits the clock query, renicing and export", may["clock"] and may["nice"] and may["export"])
+    confirm("it admits the clock query, an idle trainer and export", may["clock"] and may["idle"] and may["export"])
     confirm("it refuses other devices and other folders", not may["other"] and not may["write"])
     rules = sh("udevadm test /sys/class/tty/tty", check=False).stdout
     confirm("udev reads the rules without complaint", rules.count("77-modegate.rules") == 1)
