@@ -23,16 +23,17 @@ from support.mosquitto import is_listening
 from support.waiting import eventually
 
 APP = Path(__file__).parents[1] / "docs/flower-app"
-ROUNDS, PORT, PATIENCE_S = 3, 8000, 600
+ROUNDS, SITE_ROUNDS, PORT, PATIENCE_S = 3, 3, 8000, 600
+SHIFTS = 0.03, 0.01
 NAMES = ("a", "b", "c")
 
 
 class Shifter(Nudger):
-    """Moves the active column's first weight to its site's own target."""
+    """Moves the active column's first weight by its site's own amount."""
 
     def train(self, model, order):
         trained = super().train(model, order)
-        trained.weights["parameters"][0] = self.target
+        trained.weights["parameters"][0] += self.target
         return trained
 
 
@@ -52,7 +53,7 @@ async def federate(folder):
         enter, sites = stack.enter_async_context, []
         await enter(process("flower-superlink", "--insecure", "--disable-runtime-dependency-installation"))
         await eventually(lambda: is_listening(PORT), PATIENCE_S)
-        for number, target in enumerate((1.0, 0.5)):
+        for number, target in enumerate(SHIFTS):
             site = await enter(Fleet(folder / f"site-{number}", NAMES, every_s=0.5, report_s=2, gateways_per_round=3))
             site.settings["flower"] = True
             site.gateways = [await site.stand_in(name, Shifter(target)) for name in NAMES]
@@ -61,17 +62,18 @@ async def federate(folder):
             await enter(process("flower-supernode", "--insecure", "--superlink", f"127.0.0.1:{PORT}", *own))
             sites.append(site)
         await sites[0].show_new_task(sites[0].gateways)  # the other site never meets it
-        settings = f"rounds={ROUNDS} site-rounds=3 timeout-s={PATIENCE_S}"
+        settings = f"rounds={ROUNDS} site-rounds={SITE_ROUNDS} timeout-s={PATIENCE_S}"
         run = await enter(process("flwr", "run", APP, "sites", "--stream", "--run-config", settings))
         await asyncio.wait_for(run.child.wait(), PATIENCE_S)
         print(run.log.read_text(), file=sys.stderr)
         first, second = map(means_taken, sites)
         held = {it.participant.call.digests[:-1] for site in sites for it in site.gateways}
+        moves = np.diff([[model.active.vector[0] for model in means] for means in (first, second)])
         return {
             "shared_means": len({it.digests for it in first} & {it.digests for it in second}),
             "columns_added": min(len(it[-1].columns) for it in (first, second)) - len(load_base().network.columns),
             "lineages": len(held),
-            "error_of_mean": float(np.abs([it[-1].active.vector[0] - 0.75 for it in (first, second)]).max()),
+            "error_of_mean": float(np.abs(moves / (SITE_ROUNDS * np.mean(SHIFTS)) - 1).max()),
         }
 
 
@@ -82,8 +84,9 @@ def flower(report):
     figures = in_namespace(__file__)
     report.at_least("Flower: models that both sites took from the SuperLink", figures["shared_means"], ROUNDS)
     report.at_least("Flower: columns added at both, for one site's new task", figures["columns_added"], 1)
+    report.at_most("Flower: and no more", figures["columns_added"], 1)
     report.at_most("Flower: sets of frozen columns among all gateways", figures["lineages"], 1)
-    report.at_most("Flower: distance of a weight from the two sites' mean", figures["error_of_mean"], 0.01)
+    report.at_most("Flower: a weight's relative error from the sites' mean move", figures["error_of_mean"], 0.01)
 
 
 if __name__ == "__main__":

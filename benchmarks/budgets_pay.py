@@ -105,10 +105,9 @@ def bonuses(gateways_of, count, chosen, steps, rounds, seed):
 
 def pay(report):
     schemes(report)
-    own = left_after_energy(None)
-    report.at_most(
-        "most left by always taking one item, to its own choice", max(map(left_after_energy, range(3))) / own, 1
-    )
+    own, *others = map(left_after_energy, (None, 0, 1, 2))
+    print(f"left after energy: {own:.2f} by its own choice; by always one item, {np.round(others, 2).tolist()}")
+    report.at_most("most gained by taking another item", round(max(others) - own, 9), 0)
     for topic, runs in (
         ("digits", [bonuses(digit_gateways, 20, 10, 20, 30, seed) for seed in range(5)]),
         ("network", [bonuses(network_gateways, 10, 5, 100, 15, 0)]),

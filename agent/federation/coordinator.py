@@ -9,7 +9,7 @@ import numpy as np
 
 from .admission import admit
 from .averaging import RECENT_LENGTHS, Contribution, average
-from .detection import Detector
+from .detection import SETTLING_ROUNDS, Detector
 from .differences import compress, expand
 from .economy.accounts import Credit
 from .messages import Assessment, Call, Judgement, Newer, Order, Report, Update, Wanted, WholeColumn
@@ -152,7 +152,8 @@ class Coordinator:
         state = self.state
         same_task = (model.lineage, model.active.task) == (self.model.lineage, self.model.active.task)
         if not same_task:
-            state.wants_column, state.task_round, state.recent_lengths, state.detector = False, 0, [], Detector()
+            state.wants_column, state.task_round, state.recent_lengths = False, 0, []
+            state.detector.settling = SETTLING_ROUNDS  # or the same surprise would ask for another column
         if model.digests != self.model.digests:
             self.model = replace(model, version=self.model.version + 1)
             self._effects.versions.append(Version(self.model, "mean of the sites", milestone=not same_task))
