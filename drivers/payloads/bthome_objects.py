@@ -96,4 +96,6 @@ OBJECTS = {
     0x63: Quantity("acceleration", "m/s²", 0.000001, size=4, signed=True),
     0x64: Quantity("light_level", size=1),
     0x65: Quantity("settings_revision", size=1),
+    0x66: Quantity("frequency", "Hz", 0.01),
+    0x67: Quantity("progress", "%", size=1),
 }

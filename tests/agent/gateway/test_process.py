@@ -124,8 +124,8 @@ async def test_a_stop_during_a_reload_is_clean(bench, lora, systemd):
         process.send_signal(signal.SIGHUP)
         await eventually(lambda: systemd.values("RELOADING"))
         process.terminate()
+        assert await process.wait() == 0
         await eventually(lambda: systemd.values("STOPPING"))
-    assert process.returncode == 0
     assert "Traceback" not in bench.log.read_text()
 
 

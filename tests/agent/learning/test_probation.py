@@ -6,6 +6,7 @@ from modegate.agent.learning.probation import CHECKS_AFTER, Count, CoverageMeter
 from modegate.agent.scheduling.network_policy import load_network
 from modegate.agent.scheduling.replay import Receiver
 from modegate.agent.scheduling.scheduler import Scheduler
+from modegate.agent.scheduling.trace import Trace
 from support.traffic import busy_site, share_heard
 
 
@@ -33,7 +34,7 @@ def test_senders_that_are_never_heard_again_count_only_at_the_end():
 
 
 def test_the_meter_is_near_the_true_coverage():
-    trace = busy_site(3, 1200)
+    trace = Trace([it for it in busy_site(3, 1300).packets if it.start < 1200])  # every sender goes on to the end
     labeller, meter = Labeller(load_network(), trace.rig(), (), 0.0), CoverageMeter()
     receiver = Receiver(trace, Scheduler(trace.rig(), appraiser=labeller))
     for now in (600, 1200):

@@ -23,14 +23,19 @@ async def test_the_daemon_decodes_every_sender_with_the_generated_yaml(
         Packet(n / 2, sender, mode, 0.01, -71, counter=n) for n in range(60) for sender, mode in MODES.items()
     )
     mqtt = {"host": "127.0.0.1", "port": broker.port}
+
+    def decoded():
+        """Until it is set up, a new XBee does not say which cluster a report is of."""
+        return [it for it in subscriber.readings() if "values" in it or not it["radio"].startswith("zigbee")]
+
     async with EmulatedSite(trace, tmp_path, drivers=drivers) as site:
         async with GatewayProcess(site, tmp_path, "test", mqtt=mqtt) as daemon:
             playing = asyncio.create_task(site.play())
             with suppress(TimeoutError):
-                await eventually(lambda: len({each["sensor"] for each in subscriber.readings()}) == len(MODES))
+                await eventually(lambda: len({each["sensor"] for each in decoded()}) == len(MODES))
             playing.cancel()
         assert not daemon.is_running
-    readings = subscriber.readings()
+    readings = decoded()
     assert {reading["sensor"]: (reading["radio"], *reading["values"]) for reading in readings} == {
         "瓦斯": ("lora", "ch4_percent"),
         "belt": ("zigbee", "temperature_c"),

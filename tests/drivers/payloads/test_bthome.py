@@ -25,7 +25,9 @@ EXAMPLES = """0161 battery_percent 97; 02CA09 temperature_c 25.06; 03BF13 humidi
 2901 smoke True; 2B01 tamper True; 2C01 vibration True; 2D01 window_open True; 3C0103 dimmer_steps -3;
 53024F4B text OK; 5402ABCD bytes abcd; 3B010305 command 0305; 58EB temperature_c -7.35"""
 # Without events and text, and without 0x58, whose steps of 0.35 bthome-ble rounds to one decimal.
-MEASUREMENTS = sorted(set(MEAS_TYPES) - {0x00, 0x3A, 0x3B, 0x3C, 0x53, 0x54, 0x58, 0xF0, 0xF1, 0xF2})
+# BTHome gains objects, and one that a later bthome-ble knows is no disagreement.
+NEWEST_OBJECT = 0x67
+MEASUREMENTS = sorted({it for it in MEAS_TYPES if it <= NEWEST_OBJECT} - {0x00, 0x3A, 0x3B, 0x3C, 0x53, 0x54, 0x58})
 
 
 def advertisement(data, address=BTHOME_ADDRESS):
