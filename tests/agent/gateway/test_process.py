@@ -46,6 +46,7 @@ async def test_a_missing_module_and_broker_are_shown_but_are_no_hang(bench, lora
         fed = len(systemd.values("WATCHDOG"))
         await eventually(lambda: len(systemd.values("WATCHDOG")) > fed + 2)
         process.terminate()
+        await process.wait()
         await eventually(lambda: systemd.values("STOPPING"))
     assert "does not exist" in line and "broker:" in line
     assert "READY" in systemd.messages[0]
