@@ -19,7 +19,7 @@ GATEWAYS, TEACHERS = 30, 6
 ORDINARY_SITES, ORDINARY_HOURS = 20, 4
 ROUNDS_AN_HOUR = round(EPISODE_S / Rules.every_s)
 #: Nothing was tuned on the sites from this one on.
-FIRST_SITE = 1000
+FIRST_SITE = 2000
 
 
 class Recording(NamedTuple):

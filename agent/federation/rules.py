@@ -21,7 +21,7 @@ class Rules:
     selection: Annotated[
         Literal["gated", "entropy", "random"], About("How gateways are chosen. `entropy` is Yang et al.'s algorithm 1.")
     ] = "gated"
-    surprise_rise: Annotated[float, About("A gateway is surprised when its surprise rises this much.", 0)] = 0.07
+    surprise_rise: Annotated[float, About("A gateway is surprised when its surprise rises this much.", 0)] = 0.09
     witnesses: Annotated[
         int, About("How many surprised gateways make a new task. Each 50 gateways add one.", 1, MAX_GATEWAYS)
     ] = 2

@@ -17,6 +17,8 @@ MOST_DISTURBED = 0.03
 DISTURBANCE = 0.5
 #: The share of its loss on held-out history by which a candidate must be better, or else may be worse.
 MARGIN = 0.015
+#: A running model may lead the shipped columns by this much by luck, which must not shut out every later fleet model.
+LUCKY_LEAD = 0.05
 
 
 class Verdict(NamedTuple):
@@ -43,12 +45,13 @@ def judge(
     rows = history.part(held_out=True)
     if not len(rows):
         return Verdict(not must_improve, "there is no held-out history yet")
-    after, *before = (
+    after, now, without = (
         rows["weight"] @ worth_loss(rows, heads_of(network, rows["state"])[:, GAIN])
         for network in (candidate, running, unlearned)
     )
     # Also beside the columns that it stands on, or many small steps down would each pass.
-    change = float(after / min(before) - 1.0)
+    before = min(now, without) if must_improve or now < (1.0 - LUCKY_LEAD) * without else without
+    change = float(after / before - 1.0)
     return Verdict(
         change <= (-MARGIN if must_improve else MARGIN), f"it changes the loss on held-out history by {change:+.1%}"
     )

@@ -50,7 +50,9 @@ def score(network: ProgressiveNetwork, history: History) -> Scores:
         return Scores(0.0, 0.0, 0.0, 0)
     heads = heads_of(network, rows["state"])
     entropy, cross_entropy = np.average(_entropies(rows, heads[:, FORECAST]), axis=1, weights=rows["weight"])
-    return Scores(float(entropy), float(cross_entropy), sum(_surprises(rows, heads).values()), len(rows))
+    # In a gateway's first minutes a few lucky readings are much of all the worth heard, and would pass for a new task.
+    maturity = min(sum(episode.duration_s for episode in history.episodes) / RECENT_S, 1.0)
+    return Scores(float(entropy), float(cross_entropy), maturity * sum(_surprises(rows, heads).values()), len(rows))
 
 
 def _entropies(rows: Rows, forecast: Floats) -> tuple[Floats, Floats]:

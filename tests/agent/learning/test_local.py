@@ -32,7 +32,7 @@ def with_bias(network, head, change):
 
 def test_only_undervalued_traffic_is_a_surprise_and_learning_ends_it():
     assert score(BASE.network, FAMILIAR).surprise == 0
-    assert score(BASE.network, SURPRISING).surprise > 0.5
+    assert score(BASE.network, SURPRISING).surprise > 0.25
     assert score(learned(), SURPRISING).surprise == 0
     assert score(BASE.network, History()).rows == 0
 
@@ -112,3 +112,18 @@ def test_the_gate_refuses_a_harmful_model(changes, reason):
 def test_a_model_that_is_worse_than_the_shipped_one_is_refused_whatever_runs():
     poor = with_bias(learned(), GAIN, -5)
     assert not judge(poor, poor, SURPRISING, BASE.anchors, must_improve=False).accepted
+
+
+@pytest.mark.parametrize(("weight", "accepted"), [(0.01, True), (1, False)], ids=["small lead", "large lead"])
+def test_only_a_clear_lead_of_the_running_model_shuts_out_a_fleets(weight, accepted):
+    episode = surprising_episode(7)
+    episode.rows["weight"][len(episode.rows) // 2 :] = weight
+    history = History((episode,))
+    assert judge(learned(), BASE.network, history, BASE.anchors, must_improve=True).accepted
+    assert judge(grown(), learned(), history, BASE.anchors, must_improve=False).accepted == accepted
+
+
+def test_surprise_counts_in_full_only_after_two_hours():
+    (episode,) = SURPRISING.episodes
+    young, old, older = (score(BASE.network, History((episode._replace(duration_s=3600 * it),))) for it in (0.5, 2, 9))
+    assert 4 * young.surprise == old.surprise == older.surprise
