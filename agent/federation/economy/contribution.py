@@ -18,6 +18,8 @@ BALLOT_BYTES = 150_000
 MOST_ON_A_BALLOT = 32
 #: How much of a gateway's score its latest round makes.
 FOLLOW = 0.25
+#: Scores run from -1 to 1. Noise helps by chance about half the time, but by less than this.
+LEAST_SCORE = 0.05
 #: Clipping leaves no shortcut to the mean without one update, so a larger round has only a sample judged.
 MOST_JUDGED = 128
 
@@ -43,9 +45,10 @@ def shifts_of(ballot: Ballot, content: bytes, model: Model) -> list[Vector]:
 
 
 def shared_out(bonus: float, scores: Mapping[str, float]) -> dict[str, float]:
-    """With no score above zero, nothing is paid."""
-    total = sum(score for score in scores.values() if score > 0)
-    return {name: bonus * score / total for name, score in scores.items() if score > 0}
+    """With no score above chance, nothing is paid."""
+    earning = {name: score for name, score in scores.items() if score > LEAST_SCORE}
+    total = sum(earning.values())
+    return {name: bonus * score / total for name, score in earning.items()}
 
 
 class Jury:
@@ -65,8 +68,10 @@ class Jury:
         if len(names) < 2 or not accounts.judges:
             return
         mean = mean_of(updates).difference
+        # An update is zeroed, not dropped. That would lengthen the others' step, and pay noise for damping it.
+        zero = compress(0 * mean)
         shifts = {
-            name: compress(mean_of({other: it for other, it in updates.items() if other != name}).difference - mean)
+            name: compress(mean_of({**updates, name: updates[name]._replace(difference=zero)}).difference - mean)
             for name in names
         }
         groups = math.ceil(len(names) / ballot_size(model))
