@@ -1,7 +1,7 @@
 """Hours that gateways lived through in replay with the shipped model, which several parts of the benchmark share."""
 
 from functools import cache
-from multiprocessing import Pool
+from multiprocessing import get_context
 from typing import NamedTuple
 
 from modegate.agent.federation.messages import Assessment
@@ -39,7 +39,7 @@ def record(site):
 
 
 def in_parallel(function, arguments):
-    with Pool() as pool:
+    with get_context("fork").Pool() as pool:  # workers inherit the recordings
         return pool.map(function, arguments, chunksize=1)
 
 
