@@ -14,7 +14,7 @@ demo: $(VENV)/.demo
 
 test: lint
 	@.ci/need dbus-daemon:dbus mosquitto:mosquitto git:git chromium:chromium mbpoll:mbpoll cc:build-essential
-	"$(BIN)/pytest" -q -n 2 $(ARGS)
+	"$(BIN)/pytest" -q -n 3 $(ARGS)
 
 # The checkout is the package, and mypy and import-linter need it under the package's name.
 lint: $(VENV)/.dev

@@ -12,8 +12,8 @@ from .heads import INPUT_STEP, Floats
 
 
 def save_exemplars(states: Floats, path: Path, layout: int) -> None:
-    tensors = {"layout": np.array([layout]), "states": np.rint(states / INPUT_STEP).astype(np.int8)}
-    replace_file(path, safetensors.numpy.save(tensors))
+    rounded = np.rint(states / INPUT_STEP).astype(np.int8)
+    replace_file(path, safetensors.numpy.save({"layout": np.array([layout]), "states": rounded}))
 
 
 def load_exemplars(path: Path, layout: int) -> Floats:

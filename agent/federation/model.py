@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...models.heads import Floats
 
 Weights = Mapping[str, Floats]
-Vector = NDArray[np.float32]
+Vector = Floats
 
 
 def flattened(weights: Weights) -> Vector:

@@ -75,7 +75,7 @@ def quantised(states: Floats) -> NDArray[np.int8]:
 
 
 def states_of(stored: NDArray[np.int8]) -> Floats:
-    return stored * np.float32(INPUT_STEP)
+    return np.asarray(stored * np.float32(INPUT_STEP))
 
 
 def thinning(rows: Rows, most: int, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -99,7 +99,7 @@ class Economy:
             raise InfeasibleError("Rewards bind: they do not pay for a quorum. Raise `contracts.rewards_per_round`.")
         if self.contracts:
             wanted = judges_needed(self.contracts, model, len(costs))
-            accounts.judges = [willing[index] for index in rng.permutation(len(willing))[:wanted]]
+            accounts.judges = [willing[index] for index in rng.permutation(len(willing))[:wanted].tolist()]
         if self.budget:
             frame = frame_for(self._rules, upload_bits(model), [bid.costs for bid in self.bids.values()], waited_s)
             judged, judges = min(len(costs), ballot_size(model)), accounts.judges if menu else []
