@@ -1,10 +1,12 @@
 """Finds the listening plan with the most expected worth over the next few seconds, by dynamic programming."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import sub
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .rhythm import REACH
 from .turns import Lineup
@@ -16,6 +18,7 @@ GRAIN_S = 0.004
 SWITCH_COST = 0.01
 #: Gives a window more weight on its flanks than `listening.share_before` does: leaving too early is the dearer error.
 TAIL = 0.3
+_WIDENING = 2.0 * (1 + TAIL) ** 2
 
 #: Mode, worth, centre, spread and airtime of one chance to hear a reading.
 Chance = tuple[int, float, float, float, float]
@@ -39,7 +42,6 @@ def best_plan(outlook: Outlook, lineups: Sequence[Lineup], now: float, horizon: 
     instants = _instants(outlook, now, horizon)
     by_start, by_end, lost = _totals(outlook, lineups, instants, now)
     last = len(instants) - 1
-    states = range(len(lineups))
     # Packets that are still in the air at the horizon count, since the next plan can stay for them.
     value = by_start[last]
     leave_at = [last] * len(lineups)
@@ -50,10 +52,9 @@ def best_plan(outlook: Outlook, lineups: Sequence[Lineup], now: float, horizon: 
         chosen = entering.index(best)
         next_step[instant] = (chosen, leave_at[chosen])
         best -= SWITCH_COST
-        ended = by_end[instant]
-        for state in states:
-            if ended[state] + best > value[state]:
-                value[state] = ended[state] + best
+        for state, ended in enumerate(by_end[instant]):
+            if ended + best > value[state]:
+                value[state] = ended + best
                 leave_at[state] = instant
     entering = list(map(sub, value, lost))
     state = entering.index(max(entering))
@@ -92,35 +93,40 @@ def _totals(
     """For each instant and lineup, the worth that starts before a switch then is done, and the worth that has ended.
     Also, for each lineup, the worth that is lost if it is chosen now."""
     chances, rates, airtimes_s, switch_s, ready = outlook
-    times = np.array(instants)
-    modes = len(rates)
-    # Totals come in two blocks of modes, by start and by end. Column zero of the first is for the present.
-    shifts = np.array([*switch_s, *[-airtime_s for airtime_s in airtimes_s]])
-    edges = times + shifts[:, None]
-    edges[:modes, 0] = [max(at - now, -airtime_s) for at, airtime_s in zip(ready, airtimes_s, strict=True)]
-    edges[:modes, -1] = instants[-1]
-    totals = edges * np.array(rates + rates)[:, None]
+    modes, states = len(rates), len(lineups)
+    # Each mode's rate and each chance is one term by start and one by end, so that one product gives every total.
+    # A term is its shift in time, its offset for the present, its worth and its spread.
+    terms: list[float] = []
+    for rate, airtime_s, seconds, at in zip(rates, airtimes_s, switch_s, ready, strict=True):
+        terms += -seconds, max(at - now, -airtime_s), rate, 0.0, airtime_s, -airtime_s, rate, 0.0
+    places = list(range(2 * modes))
+    for mode, worth, centre, spread_s, airtime_s in chances:
+        end, half, width = centre - now + airtime_s, 0.5 * worth, _WIDENING * spread_s * spread_s
+        present = max(ready[mode], now - airtime_s) - centre
+        terms += centre - now - switch_s[mode], present, half, width, end, -end, half, width
+        places += 2 * mode, 2 * mode + 1
+    table = np.array(terms).reshape(-1, 4)
+    offsets = np.array(instants)[:, None] - table[:, 0]
+    offsets[0] = table[:, 1]
+    offsets[-1, : 2 * modes : 2] = instants[-1]
     if chances:
-        count = len(chances)
-        columns = np.array(
-            [(centre - now - switch_s[mode], spread_s) for mode, _, centre, spread_s, _ in chances]
-            + [(centre - now + airtime_s, spread_s) for _, _, centre, spread_s, airtime_s in chances]
-        )
-        offsets = times - columns[:, :1]
-        offsets[:count, 0] = [max(ready[mode], now - airtime_s) - centre for mode, _, centre, _, airtime_s in chances]
-        offsets /= np.sqrt(offsets * offsets + 2.0 * (1 + TAIL) ** 2 * columns[:, 1:] ** 2)
-        offsets *= 1.0 + TAIL - TAIL * offsets * offsets
-        weights = np.zeros((2 * modes, 2 * count))
-        for index, chance in enumerate(chances):
-            weights[chance[0], index] = weights[modes + chance[0], count + index] = 0.5 * chance[1]
-        totals += weights @ offsets
-    members = np.zeros((modes, len(lineups)))
-    for state, lineup in enumerate(lineups):
-        for mode in lineup:
-            members[mode, state] = 1.0
-    by_start = (totals[:modes].T @ members).tolist()
+        shares = offsets[:, 2 * modes :]
+        shares = shares / np.sqrt(shares * shares + table[2 * modes :, 3])
+        offsets[:, 2 * modes :] = shares * (1.0 + TAIL - TAIL * shares * shares)
+    totals = offsets.dot(_members(modes, tuple(lineups)).take(places, axis=0) * table[:, 2:3])
+    by_start = totals[:, :states].tolist()
+    fresh = {mode for mode in range(modes) if ready[mode] >= now + switch_s[mode]}
     lost = [
-        worth + SWITCH_COST * any(ready[mode] >= now + switch_s[mode] for mode in lineup)
+        worth if fresh.isdisjoint(lineup) else worth + SWITCH_COST
         for worth, lineup in zip(by_start[0], lineups, strict=True)
     ]
-    return by_start, (totals[modes:].T @ members).tolist(), lost
+    return by_start, totals[:, states:].tolist(), lost
+
+
+@lru_cache(maxsize=256)
+def _members(modes: int, lineups: tuple[Lineup, ...]) -> NDArray[np.float64]:
+    """Sends each mode's term by start, and its term by end, to those totals of the lineups that hold the mode."""
+    members = np.zeros((modes, 2, 2, len(lineups)))
+    for state, lineup in enumerate(lineups):
+        members[list(lineup), :, :, state] = np.eye(2)
+    return members.reshape(2 * modes, -1)
