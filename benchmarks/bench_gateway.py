@@ -9,7 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from gateway_contenders import ENVIRONMENTS, Modegate, Peer, install_both
+from environments import ENVIRONMENTS
+from gateway_contenders import Modegate, Peer, install_both
 from gateway_track import Track
 from report import Report
 

@@ -1,7 +1,6 @@
 """Two sites, each a real aggregator and broker, learn one column through a real Flower SuperLink.
 
-FLOWER_PYTHON is the interpreter of an environment that has `modegate[flower]`. All of it runs in a network namespace
-with only loopback.
+All of it runs in a network namespace with only loopback.
 """
 
 import asyncio
@@ -13,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from environments import FLOWER_PYTHON, install_flower
 from isolation import in_namespace
 
 from modegate.agent.aggregator.store import Store
@@ -46,7 +46,7 @@ async def federate(folder):
     def process(program, *arguments):
         return Process(folder / f"{program}.log", *map(str, arguments), python=programs / program)
 
-    programs = Path(os.environ["FLOWER_PYTHON"]).parent
+    programs = FLOWER_PYTHON.parent
     os.environ.update(FLWR_HOME=str(folder), PATH=f"{programs}:{os.environ['PATH']}")
     (folder / "config.toml").write_text(f'[superlink.sites]\naddress = "127.0.0.1:{PORT}"\ninsecure = true\n')
     async with AsyncExitStack() as stack:
@@ -78,9 +78,7 @@ async def federate(folder):
 
 
 def flower(report):
-    if "FLOWER_PYTHON" not in os.environ:
-        print("Flower was not run: set FLOWER_PYTHON to a Python that has modegate[flower].")
-        return
+    install_flower()
     figures = in_namespace(__file__)
     report.at_least("Flower: models that both sites took from the SuperLink", figures["shared_means"], ROUNDS)
     report.at_least("Flower: columns added at both, for one site's new task", figures["columns_added"], 1)

@@ -1,7 +1,7 @@
 """Rounds of ten clients and 20,000 weights with no training, beside Flower's.
 
-Set FLOWER_PYTHON to the interpreter of an environment that has `flwr`. Each contender runs in a network namespace with
-only loopback, which keeps Flower from calling home and makes the interface's count of bytes that contender's alone.
+Each contender runs in a network namespace with only loopback, which keeps Flower from calling home and makes the
+interface's count of bytes that contender's alone.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from environments import FLOWER_PYTHON, install_flower
 from isolation import in_namespace
 
 from support.fleet import Fleet, Process, memory_mib
@@ -60,7 +61,7 @@ async def watch(count_rounds, server, clients, *other_pids):
 async def run_flower(folder):
     def process(role, number):
         arguments = HERE / "federation_flower.py", role, str(number), str(SIZE)
-        return Process(folder / f"{role}.log", *arguments, python=os.environ["FLOWER_PYTHON"])
+        return Process(folder / f"{role}.log", *arguments, python=FLOWER_PYTHON)
 
     def ended():
         return sum(line.replace(".", "").isdigit() for line in server.log.read_text().splitlines())
@@ -94,13 +95,11 @@ async def run_ours(folder):
 
 
 def flower(report):
+    install_flower()
     ours = in_namespace(__file__, "ours")
     for name, figure in ours.items():
         report.note(f"bare rounds, ours: {name}", figure)
     report.at_most("bare rounds: aggregator's peak memory", ours["server_mib"], 60, "MiB")
-    if "FLOWER_PYTHON" not in os.environ:
-        print("Flower was not run: set FLOWER_PYTHON to a Python that has flwr.")
-        return
     theirs = in_namespace(__file__, "flower", FLWR_LOG_LEVEL="ERROR")
     for name, figure in theirs.items():
         report.note(f"bare rounds, Flower: {name}", figure)

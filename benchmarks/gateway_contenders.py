@@ -1,23 +1,12 @@
 """The two gateways of the side-by-side benchmark, each installed from a wheel into an environment of its own."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import yaml
+from environments import ENVIRONMENTS, ROOT, install
 
-ROOT = Path(__file__).parent.parent
-ENVIRONMENTS = ROOT / "build" / "bench-gateway"
 PEER = "thingsboard-gateway==3.8.5"
-
-
-def install(name, *requirements):
-    folder = ENVIRONMENTS / name
-    if not folder.exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    print(f"Installing {name} into {folder.relative_to(ROOT)}", flush=True)
-    subprocess.run([folder / "bin" / "pip", "install", "-qq", *requirements], check=True)
 
 
 def install_both():
