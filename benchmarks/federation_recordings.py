@@ -16,7 +16,7 @@ from modegate.agent.simulation.random_sites import TRAFFIC_KINDS, random_site
 
 BASE = load_base()
 GATEWAYS, TEACHERS = 30, 6
-ORDINARY_SITES, ORDINARY_HOURS = 20, 4
+ORDINARY_SITES, ORDINARY_HOURS = 60, 4
 ROUNDS_AN_HOUR = round(EPISODE_S / Rules.every_s)
 #: Nothing was tuned on the sites from this one on.
 FIRST_SITE = 2000

@@ -3,8 +3,9 @@
 It keeps the expected number of unheard senders by mode and period, in three lots: those that were there at the start,
 those that came later, and those that the configuration names."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from math import exp
+from math import exp, prod
 
 import numpy as np
 
@@ -31,6 +32,8 @@ OTHER_GROUPS = 0.4
 SAME_GROUP, SAME_GROUP_SEARCHES = 2.2, 0.6
 #: The chance that a configured mode has no sender, or that a named sender is not on the air.
 ABSENT = 0.1
+#: The odds that all of a site's senders are on one kind of radio, and the share of their search that the others keep.
+ONE_KIND_ODDS, KEPT_SEARCH = 0.1, 0.02
 #: Newcomers a second on a mode, as if seen for `ARRIVALS_PRIOR_S`, and the others that each one brings.
 ARRIVALS_PER_S, ARRIVALS_PRIOR_S = 4e-5, 4000.0
 COMPANY = 0.5
@@ -77,6 +80,8 @@ class Search:
         #: Named senders that are still to be found, and their sum.
         self._wanted = {hint.sender: hint for hint in hints}
         self._named = np.zeros_like(self._shares)
+        named_modes = {name for hint in self._wanted.values() for name in hint.modes}
+        self._named_kinds = {each.mode.kind for each in traffic if each.mode.name in named_modes}
         for hint in self._wanted.values():
             self._count_named(hint, 1.0)
 
@@ -125,7 +130,20 @@ class Search:
             always, lately = self._escaped_all(always, lately, now, ahead_s)
         # A named sender is known to exist, so each period that is ruled out makes the others likelier.
         named = self._named / (ABSENT + (1.0 - ABSENT) * left[:, None])
-        self._price((self._first + named) * always + self._newcomers * lately, now)
+        self._price(self._in_use(left) * ((self._first + named) * always + self._newcomers * lately), now)
+
+    def _in_use(self, left: Numbers) -> Numbers | float:
+        """While only one kind of radio has senders, each silent kind makes it likelier that the rest are idle too."""
+        heard = {traffic.mode.kind for traffic in self._traffic if traffic.found} | self._named_kinds
+        if len(heard) != 1:
+            return 1.0
+        searched: dict[str, float] = defaultdict(float)
+        for traffic, share in zip(self._traffic, left.tolist(), strict=True):
+            if traffic.mode.kind not in heard:
+                searched[traffic.mode.kind] += traffic.expected * (1.0 - share)
+        silence = prod(ABSENT + (1.0 - ABSENT) * exp(-senders) for senders in searched.values())
+        in_use = max(silence / (silence + ONE_KIND_ODDS), KEPT_SEARCH)
+        return np.array([[1.0 if traffic.mode.kind in heard else in_use] for traffic in self._traffic])
 
     def _escaped_all(self, always: Numbers, lately: Numbers, now: float, ahead_s: float) -> tuple[Numbers, Numbers]:
         """A sender that a neighbour can hear is new to us only if it escaped the neighbour too."""

@@ -200,3 +200,15 @@ def test_two_transceivers_go_to_the_channels_that_clash():
 def test_an_unknown_policy_is_refused():
     with pytest.raises(ValueError, match="choose one of pnn, tracker, rotation"):
         Scheduler(Trace([], MODES).rig(), "psychic")
+
+
+@pytest.mark.parametrize(("hints", "doubted"), [((), True), ([Hint("lamp", ("rfid",))], False)], ids=["alone", "named"])
+def test_silent_kinds_of_radio_give_way_unless_a_sensor_is_named_on_one(monkeypatch, hints, doubted):
+    trace = trace_of(periodic("gas", "ble", 10, 5, 1200), modes=("ble", "lora-sf7", "rfid", "zigbee"))
+
+    def still_expected():
+        return run(trace, hints=hints)[0].tracker.by_name["zigbee"].undiscovered
+
+    expected = still_expected()
+    monkeypatch.setattr("modegate.agent.scheduling.search.ONE_KIND_ODDS", 0)
+    assert (expected < still_expected() / 4) == doubted
