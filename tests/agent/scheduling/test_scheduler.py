@@ -65,14 +65,14 @@ def test_passing_tags_are_caught_by_short_looks():
         for visit, start in enumerate(sorted(rng.uniform(0, 3600) for _ in range(40)))
         for copy in range(20)
     ]
-    trace = trace_of(visits, modes=(*MODES, "rfid"))
+    trace = trace_of(visits, periodic("gas", "ble", 60, 5, 3600), modes=(*MODES, "rfid"))
     scheduler, result = run(trace)
     assert result.coverage.overall > 0.85
     assert scheduler.tracker.by_name["rfid"].log.total_s(3600) < 0.6 * 3600
 
 
 def test_a_hint_speeds_discovery_and_a_wrong_one_is_outgrown():
-    trace = trace_of(periodic("gas", "lora-sf9", 170, 100, 7200, counted=False))
+    trace = trace_of(periodic("gas", "lora-sf9", 170, 100, 7200, counted=False), periodic("fan", "zigbee", 20, 3, 7200))
 
     def covered(hints, after_s):
         runs = [run(trace, hints=hints, seed=seed, until=7200)[1] for seed in range(2)]
