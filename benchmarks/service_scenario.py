@@ -125,7 +125,8 @@ def reload(full_yaml: str) -> None:
     pid = shown("MainPID")
     YAML.write_text(full_yaml)
     sh("systemctl reload modegate")
-    confirm("a reload adds a radio, and all four deliver", until(lambda: len({it["radio"] for it in readings()}) == 4))
+    radios = {"lora", "zigbee", "rfid", "ble"}
+    confirm("a reload adds a radio, and all four deliver", until(lambda: radios <= {it["radio"] for it in readings()}))
     readings_go_on()
     YAML.write_text(good := full_yaml + "modbus: {sensors: {ch4: {register: 0, values: [ch4_percent]}}}\n")
     began = time.monotonic()
