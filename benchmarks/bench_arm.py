@@ -1,5 +1,6 @@
 """Installs each ARM .deb in Debian under qemu, with no network, and compares it with the amd64 .deb run natively."""
 
+import argparse
 import json
 import shutil
 import statistics
@@ -56,17 +57,19 @@ def measure(architecture: str, inputs: Path) -> dict:
 
 
 def main() -> int:
-    report = Report("arm")
+    parser, possible = argparse.ArgumentParser(description=__doc__), sorted({*RELEASE.architectures} - {"amd64"})
+    parser.add_argument("--only", nargs="+", choices=possible, default=possible)
+    chosen, report = parser.parse_args().only, Report("arm")
     with TemporaryDirectory() as folder:
         inputs = Path(folder)
-        for architecture in RELEASE.architectures:
+        for architecture in ("amd64", *chosen):
             build(architecture, out=inputs)
         for site in SITES:
             write_trace(inputs / f"{site}.csv", simulate(held_out_site(site))[0].trace)
         shutil.copy(ROOT / "benchmarks/arm_inference.py", inputs)
         x86 = measure("amd64", inputs)
         report.note(f"{x86['machine']}: mean coverage of {len(SITES)} sites", statistics.mean(x86["coverage"]), "%")
-        for architecture in sorted({*RELEASE.architectures} - {"amd64"}):
+        for architecture in chosen:
             arm = measure(architecture, inputs)
             name = arm["machine"]
             for model in ("shipped", "exported"):

@@ -33,7 +33,7 @@ class Receiver:
         self.scheduler = scheduler
         self._switch_s = {mode.name: mode.switch_s for mode in scheduler.rig.modes}
         packets = trace.packets
-        in_range = np.arange(len(packets)) if audible is None else np.array(sorted(audible), np.int64)
+        in_range = np.array(range(len(packets)) if audible is None else sorted(audible), np.int64)
         ends = np.fromiter((packet.start + packet.airtime_s for packet in packets), float, len(packets))[in_range]
         order = np.argsort(ends, kind="stable")[::-1]
         #: The packets still to come and when each ends, the next one last.
