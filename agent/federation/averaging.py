@@ -32,6 +32,8 @@ class Contribution(NamedTuple):
 class Average(NamedTuple):
     difference: Vector
     clipped: list[str]
+    #: Each update's factor in the sum, clipping included.
+    factors: dict[str, float]
 
 
 def length_of(vector: Vector) -> float:
@@ -51,11 +53,12 @@ def average(column: Column, updates: Mapping[str, Contribution], recent: Sequenc
     shares = {name: min(update.samples, most_samples) for name, update in updates.items()}
     shares |= {name: 0 for name, update in updates.items() if update.length > ABSURD_RATIO * longest}
     total_share = sum(shares.values()) or 1
-    total, clipped = np.zeros_like(column.vector), []
+    total, clipped, factors = np.zeros_like(column.vector), [], {}
     for name, update in sorted(updates.items()):
         share = shares[name] / total_share
         if update.length > longest:
             share *= longest / update.length
             clipped.append(name)
+        factors[name] = share
         total += np.float32(share) * expand(update.difference, total.size)
-    return Average(total, clipped)
+    return Average(total, clipped, factors)

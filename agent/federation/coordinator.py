@@ -283,8 +283,7 @@ class Coordinator:
         if len(updates) < self.rules.quorum:  # a fleet that has nothing to learn is not a failing one
             self._end("no_quorum" if len(updates) + len(state.round.declined) < self.rules.quorum else "watched")
             return
-        mean_of = partial(average, self.model.active, recent=state.recent_lengths.copy(), clip=self._clip)
-        mean, state.round.clipped = mean_of(updates)
+        mean, state.round.clipped, factors = average(self.model.active, updates, state.recent_lengths, self._clip)
         state.round.accepted = sorted(updates)
         state.recent_lengths += [updates[name].length for name in state.round.accepted]
         del state.recent_lengths[: -max(RECENT_LENGTHS, 3 * len(updates))]
@@ -294,7 +293,7 @@ class Coordinator:
         difference = compress(mean)
         self._adopt(self.model.moved(expand(difference, mean.size)), f"round {state.round.number}", difference)
         if self.economy and (jury := self.economy.jury):
-            for ballot, shifts in jury.ballots(state.round.number, self.model, updates, mean_of):
+            for ballot, shifts in jury.ballots(state.round.number, self.model, updates, factors):
                 self._effects.letters.append((ballot.gateway, encode(ballot, shifts, self._signer)))
         self._end("averaged")
 

@@ -2,10 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
-from ..averaging import Average, Contribution
+from ..averaging import Contribution
 from ..differences import compress, expand, most_bytes
 from ..messages import Ballot, Judgement
 from ..model import Model, Vector
@@ -20,10 +20,8 @@ MOST_ON_A_BALLOT = 32
 FOLLOW = 0.25
 #: Scores run from -1 to 1. Noise helps by chance about half the time, but by less than this.
 LEAST_SCORE = 0.05
-#: Clipping leaves no shortcut to the mean without one update, so a larger round has only a sample judged.
+#: Each update costs several judges their time, so a larger round has only a sample judged.
 MOST_JUDGED = 128
-
-Averaging = Callable[[Mapping[str, Contribution]], Average]
 
 
 def ballot_size(model: Model) -> int:
@@ -61,19 +59,15 @@ class Jury:
         return self._owners.get(name, name)
 
     def ballots(
-        self, number: int, model: Model, updates: Mapping[str, Contribution], mean_of: Averaging
+        self, number: int, model: Model, updates: Mapping[str, Contribution], factors: Mapping[str, float]
     ) -> Iterator[tuple[Ballot, bytes]]:
         """`model` is the round's result. A ballot names no gateway."""
         accounts, names = self._accounts, [name for name in self._accounts.paces if name in updates][:MOST_JUDGED]
         if len(names) < 2 or not accounts.judges:
             return
-        mean = mean_of(updates).difference
-        # An update is zeroed, not dropped. That would lengthen the others' step, and pay noise for damping it.
-        zero = compress(0 * mean)
-        shifts = {
-            name: compress(mean_of({**updates, name: updates[name]._replace(difference=zero)}).difference - mean)
-            for name in names
-        }
+        # Only its own part is taken back. A mean of the others would step further, and pay noise for damping it.
+        size = model.active.vector.size
+        shifts = {name: compress(-factors[name] * expand(updates[name].difference, size)) for name in names}
         groups = math.ceil(len(names) / ballot_size(model))
         accounts.judged_round, accounts.gains = number, {name: [] for name in names}
         for index, judge in enumerate(accounts.judges):
