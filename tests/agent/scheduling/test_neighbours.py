@@ -24,16 +24,12 @@ def test_two_that_cooperate_miss_less_than_two_that_do_not():
 
 
 def test_a_sender_coming_our_way_is_expected():
-    trace = trace_of(periodic("truck", "lora-sf9", 53.7, 5, 2400))
+    trace = trace_of(periodic("truck", "lora-sf9", 53.7, 5, 2400), periodic("fan", "zigbee", 60, 3, 1800))
     leaving = [index for index, packet in enumerate(trace.packets) if packet.start < 1800]
     arriving = [index for index, packet in enumerate(trace.packets) if packet.start > 1800]
-
-    def missed(every_s):
-        pair = gateways(trace, a=leaving, b=arriving)
-        replay_together(pair, every_s)
-        return set(arriving) - set(pair["b"].result().heard)
-
-    assert missed(REPORT_EVERY_S) <= {arriving[0]} < missed(None)  # the first is still left to the neighbour
+    pair = gateways(trace, a=leaving, b=arriving)
+    replay_together(pair, REPORT_EVERY_S)
+    assert pair["b"].result().heard == arriving
 
 
 def test_a_neighbours_search_counts_as_ours():
