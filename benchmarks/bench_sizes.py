@@ -17,14 +17,17 @@ from modegate.agent.gateway.settings import StorageSettings
 from modegate.agent.gateway.store import Store
 from modegate.drivers.registry import DRIVERS
 from modegate.drivers.simulated.bench import Bench as DriverBench
+from support.budgets import Hireling
 from support.field import gas_site, get
+from support.fleet import Fleet
 from support.gateway import Bench, gas, status_until
-from support.mosquitto import Mosquitto, Subscriber
+from support.mosquitto import Mosquitto, Subscriber, free_port
 
 #: Ten times the work, and a fifth for noise.
 MOST_GROWTH = 12
 LIVE_WITHIN_MS = 1000
 PAGE_RUNS = 10
+PAGES = ("/", "/status.json", "/metrics", "/healthz")
 
 
 class Times(dict):
@@ -42,6 +45,12 @@ class Times(dict):
             child = await asyncio.create_subprocess_exec(*command, stdout=DEVNULL, stderr=PIPE)
             _, complaint = await child.communicate()
         assert child.returncode == 0, complaint.decode()
+
+    async def pages(self, port, *urls, of="page"):
+        for url in urls:
+            with self.of(f"{of} {url}", runs=PAGE_RUNS):
+                for _ in range(PAGE_RUNS):
+                    assert (await get(port, url))[0] == 200
 
 
 def is_listening(status):
@@ -64,12 +73,9 @@ async def site(folder, scale, _report):
                     bench.transmit("lora", packet)
                     if sent % 100 == 0:  # or the emulated UART overflows
                         await status_until(bench, lambda status, sent=sent: status["readings"] == sent, poll_s=0)
-            for words in ("status", "status --json", "doctor", "reload"):
+            for words in ("status", "status --json", "doctor", "listen --seconds 1", "reload"):
                 await times.command(words, *words.split(), *config)
-            for url in ("/", "/status.json", "/senders.json", "/metrics", "/healthz"):
-                with times.of(f"page {url}", runs=PAGE_RUNS):
-                    for _ in range(PAGE_RUNS):
-                        assert (await get(bench.settings["page"]["port"], url))[0] == 200
+            await times.pages(bench.settings["page"]["port"], *PAGES, "/senders.json")
             with times.of("stopping"):
                 process.terminate()
                 await process.wait()
@@ -164,7 +170,51 @@ async def drivers(folder, scale, _report):
     return times
 
 
-SECTIONS = {section.__name__: section for section in (site, backlog, trace, drivers)}
+async def fleet(folder, scale, _report):
+    """a fleet of 50 gateways, under contracts"""
+    times, names, port = Times(), [f"g{number}" for number in range(50 * scale)], free_port()
+    keys = folder / "written"
+    await times.command("fleet init", "fleet", "init", keys, *names, "--broker", "127.0.0.1")
+    await times.command("fleet add", "fleet", "add", keys, "late")
+    await times.command("fleet revoke", "fleet", "revoke", keys, "late")
+    costs = "--gateways", len(names), "--step-ms", 15, "--start-ms", 3000
+    await times.command("plan", "plan", "--time-s", 20_000, "--energy-j", 5000, "--rewards", 50, *costs)
+    async with Fleet(folder, names, every_s=2, report_s=5) as site:
+        site.settings |= {"page": {"port": port}, "contracts": {"rewards_per_round": 1000}}
+        gateways = [await site.stand_in(name, Hireling()) for name in names]
+        for gateway in gateways:
+            gateway.learner.entropy += 5
+        async with site.aggregator():
+            with times.of("aggregate, until it answers"):
+                await site.until(bool)
+            await site.until(lambda status: status["model"]["version"] > 3, 120)
+            for gateway in gateways:  # they share this loop with the stopwatch
+                gateway.hold_up("reporting")
+            await site.until(lambda status: status["round"]["state"] == "reporting")
+            await times.pages(port, *PAGES, of="fleet page")
+            for words in ("status", "rounds", "models", "ledger", "pin 2", "unpin", "rollback 2"):
+                await times.command(f"fleet {words}", "fleet", *words.split(), "--config", site.config)
+    return times
+
+
+async def setup(folder, scale, _report):
+    """one module to find; the other commands have no size"""
+    times = Times()
+    await times.command("schema", "schema")
+    async with Bench(folder) as bench:
+        for number in range(scale):
+            await bench.add_radio(f"lora{number}", "rak3172")
+        ports = [word for radio in bench.settings["radios"].values() for word in ("--port", radio["port"])]
+        await times.command("init", "init", "--config", folder / "found.yaml", "--yes", *ports)
+        bench.settings["radios"].clear()
+        await bench.add_radio("mesh", "xbee")
+        async with bench.process():
+            await status_until(bench, lambda status: status["radios"]["mesh"]["mode"])
+            await times.command("join", "join", "--config", bench.write(), "--seconds", 1)
+    return times
+
+
+SECTIONS = {section.__name__: section for section in (site, backlog, trace, drivers, fleet, setup)}
 
 
 def main():
